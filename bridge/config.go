@@ -1,0 +1,132 @@
+package bridge
+
+import (
+	"cmp"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"go.uber.org/zap"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/metadata"
+)
+
+// Defaults for the zero fields of a [Check].
+const (
+	DefaultInterval = time.Second
+	// DefaultTimeout is long on purpose. No caller waits for a poll, and a tight deadline fails apps that are
+	// only throttled.
+	DefaultTimeout          = 3 * time.Second
+	DefaultMaxConnectionAge = 10 * time.Second
+)
+
+const (
+	maxChecks   = 256
+	maxDuration = 24 * time.Hour
+)
+
+// Config describes a [Bridge]. Only Checks is required.
+type Config struct {
+	// Checks are judged in this order. There are 1 to 256.
+	Checks []Check
+	// FailureThreshold and SuccessThreshold are the polls in a row that change /readyz. Both default to 1.
+	// NotServing and Unknown fail it at once.
+	FailureThreshold, SuccessThreshold int
+	// Logger gets one line for each change of state, from the check's poller, so it must not block.
+	// The default discards.
+	Logger *zap.Logger
+	// Version is shown by /status and /metrics.
+	Version string
+}
+
+// Check is one service of one server, and how often to ask about it.
+type Check struct {
+	// Name is the check's name in routes, logs and metrics. It defaults to Service, or "default" if that is empty.
+	Name   string
+	Target Target
+	// Service is the name to ask about. By convention "" is the server as a whole.
+	Service string
+	// Interval runs from the start of one poll to the start of the next.
+	Interval time.Duration
+	// Timeout is one deadline for the dial, the handshake and the RPC.
+	Timeout time.Duration
+	// MaxConnectionAge is the age from which the next poll replaces a connection, since a held one hides a dead
+	// listener and an expired certificate. Use time.Nanosecond to dial for every poll.
+	MaxConnectionAge time.Duration
+	// Watch also holds a Watch stream, whose changes trigger a poll. A verdict never comes from it: it has no
+	// heartbeat, so it says SERVING for ever about a frozen server.
+	Watch bool
+}
+
+// Target says how to reach a server. Only Addr is required.
+type Target struct {
+	Addr Address
+	// TLS, if set, is called before each dial, which lets certificates rotate. An error is the bridge's own
+	// fault, so it gives [Unknown].
+	TLS func() (*tls.Config, error)
+	// Credentials secure the connection by other means, such as ALTS. They are ignored if TLS is set.
+	// With neither, the connection is plaintext.
+	Credentials credentials.TransportCredentials
+	// Headers, if set, is called before each RPC. An error gives [Unknown]. Values of 8 bytes or more are
+	// redacted from causes.
+	Headers func() (metadata.MD, error)
+	// Authority is the :authority header. It defaults to the TLS ServerName, then to Addr. TLS verifies
+	// ServerName, else Authority, else Addr's host.
+	Authority string
+	// UserAgent goes before grpc-go's own.
+	UserAgent string
+	// Gzip compresses requests.
+	Gzip bool
+}
+
+// Validate returns the error that [New] would.
+func (c Config) Validate() error {
+	switch {
+	case len(c.Checks) == 0 || len(c.Checks) > maxChecks:
+		return fmt.Errorf("there are %d checks; give 1 to %d", len(c.Checks), maxChecks)
+	case c.FailureThreshold < 0 || c.SuccessThreshold < 0:
+		return errors.New("a threshold is negative; use 1 or more")
+	}
+	taken := make(map[string]bool, len(c.Checks))
+	for _, check := range c.Checks {
+		check = check.WithDefaults()
+		if taken[check.Name] {
+			return fmt.Errorf("two checks are named %q; give each a name of its own", check.Name)
+		}
+		taken[check.Name] = true
+		if err := check.validate(); err != nil {
+			return fmt.Errorf("check %q: %w", check.Name, err)
+		}
+	}
+	return nil
+}
+
+// WithDefaults returns c with its zero fields filled in.
+func (c Check) WithDefaults() Check {
+	c.Name = cmp.Or(c.Name, c.Service, "default")
+	c.Interval = cmp.Or(c.Interval, DefaultInterval)
+	c.Timeout = cmp.Or(c.Timeout, DefaultTimeout)
+	c.MaxConnectionAge = cmp.Or(c.MaxConnectionAge, DefaultMaxConnectionAge)
+	return c
+}
+
+func (c Check) validate() error {
+	switch {
+	case c.Target.Addr == Address{}:
+		return errors.New("it has no address; set Target.Addr")
+	case !utf8.ValidString(c.Service):
+		return errors.New("its service is not valid UTF-8, which gRPC requires")
+	case !utf8.ValidString(c.Name) || strings.ContainsFunc(c.Name, func(r rune) bool { return !unicode.IsPrint(r) }):
+		return errors.New("its name holds an unprintable character; remove it, or give the check another name")
+	case min(c.Interval, c.Timeout, c.MaxConnectionAge) < 0 || max(c.Interval, c.Timeout) > maxDuration:
+		return errors.New("a duration is out of range; none may be negative, and interval and timeout are at most 24h")
+	}
+	return nil
+}
+
+// expiry is how long a result counts. The next one is due within Interval + Timeout.
+func (c Check) expiry() time.Duration { return c.Interval + c.Timeout + time.Second }

@@ -1,0 +1,174 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/healthbridge/healthbridge/bridge"
+)
+
+// Bridge is the settings of `healthbridge`, and of `healthbridge doctor`, which takes the same command line.
+type Bridge struct {
+	Checks             []Check
+	WaitForCredentials bool
+
+	Listen    string
+	ListenTLS ListenTLS
+
+	FailureThreshold, SuccessThreshold int
+	Drain                              time.Duration
+	DrainFile                          string
+
+	LogLevel  LogLevel
+	LogFormat LogFormat
+}
+
+// ListenTLS is the --listen-tls-* flags. The listener speaks HTTPS if Cert is set.
+type ListenTLS struct{ Cert, Key, ClientCA string }
+
+// LogLevel is one of zap's level names.
+type LogLevel string
+
+// LogFormat is a value of --log-format.
+type LogFormat string
+
+// The values of --log-format.
+const (
+	LogAuto    LogFormat = "auto"
+	LogJSON    LogFormat = "json"
+	LogConsole LogFormat = "console"
+)
+
+const defaultListen = ":8086"
+
+// bridgeDraft is a Bridge while settings are still being applied to it.
+type bridgeDraft struct {
+	Bridge
+	target     draft
+	checkTexts []string
+	verbose    bool
+}
+
+func newBridgeDraft() *bridgeDraft {
+	return &bridgeDraft{
+		Bridge: Bridge{Listen: defaultListen, FailureThreshold: 1, SuccessThreshold: 1, LogLevel: "info", LogFormat: LogAuto},
+		target: draft{Target: DefaultTarget()},
+	}
+}
+
+// groups returns every flag, bound to d, as --help shows them.
+func (d *bridgeDraft) groups() []*pflag.FlagSet {
+	poll := d.target.pollFlags()
+	poll.Var(&list[string]{dest: &d.checkTexts, kind: "KEY=VALUE,...", parse: verbatim}, "check", "a check with a name= and target flags of its own")
+
+	security := d.target.securityFlags()
+	boolFlag(security, &d.WaitForCredentials, "wait-for-credentials", "start even if a credential file cannot be read yet")
+
+	answer := newFlagSet("Answering")
+	answer.Var(scalar[string]{&d.Listen, "ADDRESS", parseListen}, "listen", "where to serve HTTP; port 0 picks one")
+	answer.Var(path(&d.ListenTLS.Cert), "listen-tls-cert", "serve HTTPS with this certificate")
+	answer.Var(path(&d.ListenTLS.Key), "listen-tls-key", "its private key")
+	answer.Var(path(&d.ListenTLS.ClientCA), "listen-tls-client-ca", "require client certificates from these CAs")
+	answer.Var(count(&d.FailureThreshold), "failure-threshold", "failed polls in a row before /readyz fails")
+	answer.Var(count(&d.SuccessThreshold), "success-threshold", "good polls in a row before /readyz passes")
+	answer.Var(duration(&d.Drain, 0, day), "drain", "after SIGTERM, fail /readyz this long, then exit")
+	answer.Var(path(&d.DrainFile), "drain-file", "fail /readyz while this file exists")
+
+	log := newFlagSet("Logging")
+	log.Var(oneOf(&d.LogLevel, "LEVEL", "debug", "info", "warn", "error"), "log-level", "debug, info, warn or error")
+	log.Var(oneOf(&d.LogFormat, "FORMAT", LogAuto, LogJSON, LogConsole), "log-format", "json, console, or auto for console on a terminal")
+	boolFlag(log, &d.verbose, "v", "the same as --log-level debug")
+
+	return []*pflag.FlagSet{poll, security, d.target.requestFlags(), answer, log}
+}
+
+func (d *bridgeDraft) flags() *pflag.FlagSet { return merge(d.groups()...) }
+
+// ParseBridge reads the bridge's settings. A --check key beats a flag, which beats its variable.
+func ParseBridge(args []string, getenv Getenv) (Bridge, error) {
+	d := newBridgeDraft()
+	fromFlags, words, err := fromArgs(d.flags(), args)
+	if err != nil {
+		return Bridge{}, err
+	}
+	if len(words) > 0 {
+		return Bridge{}, strayWord(words[0], fromFlags)
+	}
+	for _, layer := range [][]setting{fromVariables(d.flags(), getenv), fromFlags} {
+		if err := d.target.apply(d.flags(), layer); err != nil {
+			return Bridge{}, err
+		}
+		if d.verbose {
+			d.LogLevel, d.verbose = "debug", false
+		}
+	}
+	if err := d.ListenTLS.validate(); err != nil {
+		return Bridge{}, err
+	}
+	if d.Checks, err = d.checks(); err != nil {
+		return Bridge{}, err
+	}
+	return d.Bridge, nil
+}
+
+func (d *bridgeDraft) checks() (checks []Check, err error) {
+	source := "--check"
+	if len(d.checkTexts) == 0 {
+		source = "--service"
+		if checks, err = d.target.checks(""); err != nil {
+			return nil, err
+		}
+	}
+	for i, text := range d.checkTexts {
+		more, err := parseCheck(d.target, text)
+		if err != nil {
+			return nil, fmt.Errorf("--check number %d: %w", i+1, err)
+		}
+		checks = append(checks, more...)
+	}
+
+	var library bridge.Config
+	for _, check := range checks {
+		library.Checks = append(library.Checks, check.Bind(bridge.Target{Addr: check.Addr}))
+	}
+	if err := library.Validate(); err != nil {
+		return nil, fmt.Errorf("%s: %w", source, err)
+	}
+	return checks, nil
+}
+
+func (t ListenTLS) validate() error {
+	switch {
+	case t.Cert != "" && t.Key == "":
+		return needs("listen-tls-cert", t.Cert, "listen-tls-key")
+	case t.Key != "" && t.Cert == "":
+		return needs("listen-tls-key", t.Key, "listen-tls-cert")
+	case t.ClientCA != "" && t.Cert == "":
+		return needs("listen-tls-client-ca", t.ClientCA, "listen-tls-cert")
+	}
+	return nil
+}
+
+// strayWord explains an argument that is not a flag.
+func strayWord(word string, settings []setting) error {
+	for _, s := range settings {
+		if s.name == "rpc-header" && !hasHeaderValue(s.value) { // then the word may be a secret
+			return errors.New("--rpc-header is followed by a stray word; quote the whole header, as in --rpc-header 'name: value'")
+		}
+	}
+	if _, err := parseBool(word); err == nil {
+		return fmt.Errorf("unexpected argument %q; a switch takes its value after =, as in --tls=%[1]s", word)
+	}
+	if _, err := bridge.ParseAddress(word); err == nil {
+		return fmt.Errorf("unexpected argument %q; give the address with --addr", word)
+	}
+	return fmt.Errorf("unexpected argument %q; a command (probe, doctor or status) comes first, and --help lists the flags", word)
+}
+
+func hasHeaderValue(text string) bool {
+	h, err := parseHeader(text)
+	return err == nil && h.Value != ""
+}

@@ -1,0 +1,167 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/pflag"
+)
+
+// ErrHelp and ErrVersion are returned when the arguments ask for that text instead of a run.
+var (
+	ErrHelp    = errors.New("help requested")
+	ErrVersion = errors.New("version requested")
+)
+
+// Getenv looks up a variable, as os.Getenv does.
+type Getenv func(name string) string
+
+// setting is one value for one flag, from the command line, a variable or a --check.
+type setting struct {
+	name, value string
+	source      string // how the user spelt it, for errors
+	bare        bool   // a switch that is on, which needs no value on a command line
+}
+
+func newFlagSet(title string) *pflag.FlagSet {
+	fs := pflag.NewFlagSet(title, pflag.ContinueOnError)
+	fs.SortFlags = false
+	fs.SetOutput(io.Discard)
+	return fs
+}
+
+func merge(groups ...*pflag.FlagSet) *pflag.FlagSet {
+	fs := newFlagSet("")
+	for _, group := range groups {
+		fs.AddFlagSet(group)
+	}
+	return fs
+}
+
+// apply sets each flag. The settings name only flags that fs has.
+func apply(fs *pflag.FlagSet, settings []setting) error {
+	for _, s := range settings {
+		f := fs.Lookup(s.name)
+		if err := f.Value.Set(s.value); err != nil {
+			if s.name == "rpc-header" {
+				s.value = redactHeader(s.value)
+			}
+			return fmt.Errorf("%s %q: %w", s.source, s.value, err)
+		}
+		f.Changed = true
+	}
+	return nil
+}
+
+// variable returns the name of a flag's variable.
+func variable(flag string) string {
+	return "HEALTHBRIDGE_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+}
+
+// fromVariables reads the variable of each flag in fs. It never scans for the prefix: a Service named
+// healthbridge puts HEALTHBRIDGE_PORT and the like into every container of its namespace.
+func fromVariables(fs *pflag.FlagSet, getenv Getenv) []setting {
+	var settings []setting
+	fs.VisitAll(func(f *pflag.Flag) {
+		name := variable(f.Name)
+		values := []string{strings.TrimPrefix(getenv(name), "\ufeff")}
+		if _, ok := f.Value.(repeatable); ok {
+			values = strings.FieldsFunc(values[0], func(r rune) bool { return r == '\n' || r == '\r' })
+		}
+		for _, value := range values {
+			if value = strings.TrimSpace(value); value != "" {
+				settings = append(settings, setting{name: f.Name, value: value, source: name})
+			}
+		}
+	})
+	return settings
+}
+
+// fromArgs reads a command line without setting anything, and returns the words that are not flags too.
+func fromArgs(fs *pflag.FlagSet, args []string) (settings []setting, words []string, err error) {
+	fs = merge(fs)
+	fs.BoolP("help", "h", false, "")
+	fs.Bool("version", false, "")
+	if args, err = doubleDashes(fs, args); err != nil {
+		return nil, nil, err
+	}
+	err = fs.ParseAll(args, func(f *pflag.Flag, value string) error {
+		switch on, _ := parseBool(value); {
+		case f.Name == "help" && on:
+			return ErrHelp
+		case f.Name == "version" && on:
+			return ErrVersion
+		case f.Name != "help" && f.Name != "version":
+			settings = append(settings, setting{name: f.Name, value: value, source: "--" + f.Name})
+		}
+		return nil
+	})
+	return settings, fs.Args(), err
+}
+
+// doubleDashes respells -addr as --addr, so that grpc_health_probe's arguments can be pasted; pflag alone would
+// read it as four one-letter flags. A flag's value is left as it is, whatever it starts with.
+func doubleDashes(fs *pflag.FlagSet, args []string) ([]string, error) {
+	out := make([]string, 0, len(args))
+	for i := 0; i < len(args); i++ {
+		arg := args[i]
+		if arg == "--" {
+			return append(out, args[i:]...), nil
+		}
+		if len(arg) < 2 || arg[0] != '-' || arg == "-h" {
+			out = append(out, arg)
+			continue
+		}
+		spelling := strings.TrimPrefix(arg[1:], "-")
+		name, _, hasValue := strings.Cut(spelling, "=")
+		f := fs.Lookup(name)
+		if f == nil {
+			return nil, unknownFlag(fs, name, "flag", "--")
+		}
+		out = append(out, "--"+spelling)
+		if !hasValue && !isBool(f) {
+			if i++; i == len(args) {
+				return nil, fmt.Errorf("--%s needs a value; write --%[1]s %s", name, f.Value.Type())
+			}
+			out = append(out, args[i])
+		}
+	}
+	return out, nil
+}
+
+func unknownFlag(fs *pflag.FlagSet, name, kind, dashes string) error {
+	if first, _, spaced := strings.Cut(name, " "); spaced && fs.Lookup(first) != nil {
+		return fmt.Errorf("%s%s and its value are one word; write %[1]s%[2]s=VALUE", dashes, first)
+	}
+	best, bestDistance := "", min(3, len(name)/2+1)
+	fs.VisitAll(func(f *pflag.Flag) {
+		if d := editDistance(strings.ToLower(name), f.Name); d < bestDistance {
+			best, bestDistance = f.Name, d
+		}
+	})
+	if best != "" {
+		return fmt.Errorf("unknown %s %q; did you mean %s%s?", kind, dashes+name, dashes, best)
+	}
+	return fmt.Errorf("unknown %s %q; --help lists the flags", kind, dashes+name)
+}
+
+// editDistance counts the insertions, deletions and replacements between two words.
+func editDistance(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0] = i + 1
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}
