@@ -2,9 +2,11 @@ package bridge
 
 import (
 	"cmp"
+	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"net"
 	"strings"
 	"time"
 	"unicode"
@@ -39,6 +41,8 @@ type Config struct {
 	// Logger gets one line for each change of state, from the check's poller, so it must not block.
 	// The default discards.
 	Logger *zap.Logger
+	// OnChange, if set, is called after a poll changes a check's state. It must not block either.
+	OnChange func()
 	// Version is shown by /status and /metrics.
 	Version string
 }
@@ -81,6 +85,9 @@ type Target struct {
 	UserAgent string
 	// Gzip compresses requests.
 	Gzip bool
+
+	// pipe replaces the network in tests that run on a fake clock.
+	pipe func(context.Context) (net.Conn, error)
 }
 
 // Validate returns the error that [New] would.

@@ -1,0 +1,122 @@
+// Package bridge polls gRPC health services and answers HTTP health checks from memory.
+//
+//	app (grpc.health.v1) <-- Check, on a timer -- poller --> verdict <-- handler <-- kubelet, load balancer
+//
+// No request causes an RPC, so an answer is instant whatever the app does. A verdict comes from a Check under a
+// deadline, and it expires. A lost connection makes the next Check happen at once.
+//
+// Make a [Bridge] with [New], call [Bridge.Run], and serve it as an [http.Handler]. Its routes are /healthz,
+// /readyz, /livez, /ping, /status and /metrics. [Dial] is for tools that check only once.
+package bridge
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+)
+
+// Bridge holds the verdicts of a set of checks. Its methods are safe for concurrent use.
+type Bridge struct {
+	checks   []*monitor
+	byName   map[string]*monitor
+	draining atomic.Bool
+	version  string
+	log      *zap.Logger
+	onChange func()
+	metrics  *metrics
+	// reports bounds the replies to /status and /metrics that are in memory at once. They can be large.
+	reports chan struct{}
+}
+
+// monitor is a check and its verdict, which only its poller writes.
+type monitor struct {
+	Check
+	verdict atomic.Pointer[verdict]
+}
+
+func (m *monitor) asOf(now time.Time) verdict { return m.verdict.Load().asOf(now) }
+
+// New returns a bridge whose checks are [Unknown] until [Bridge.Run] polls them.
+func New(config Config) (*Bridge, error) {
+	if err := config.Validate(); err != nil {
+		return nil, err
+	}
+	b := &Bridge{
+		byName:   make(map[string]*monitor, len(config.Checks)),
+		version:  config.Version,
+		log:      cmp.Or(config.Logger, zap.NewNop()),
+		onChange: config.OnChange,
+		reports:  make(chan struct{}, 2),
+	}
+	for _, check := range config.Checks {
+		m := &monitor{Check: check.WithDefaults()}
+		m.verdict.Store(new(newVerdict(rules{
+			expiry:           m.expiry(),
+			failureThreshold: max(config.FailureThreshold, 1),
+			successThreshold: max(config.SuccessThreshold, 1),
+		}, time.Now())))
+		b.checks = append(b.checks, m)
+		b.byName[m.Name] = m
+	}
+	b.metrics = newMetrics(b)
+	return b, nil
+}
+
+// Run polls until ctx ends, then closes its connections and returns. Nothing that a server does can end it.
+// Call it once.
+func (b *Bridge) Run(ctx context.Context) {
+	var pollers sync.WaitGroup
+	for _, m := range b.checks {
+		p := newPoller(m.Check, func(r result) { b.record(m, r) })
+		pollers.Go(func() { p.run(ctx) })
+	}
+	pollers.Wait()
+}
+
+// SetDraining makes /readyz fail, or stop failing for this reason. The other routes do not change.
+func (b *Bridge) SetDraining(draining bool) { b.draining.Store(draining) }
+
+// Alive says whether the bridge itself works, as /ping does: every poller has finished a poll within twice its
+// expiry, whatever the outcome.
+func (b *Bridge) Alive() bool {
+	now := time.Now()
+	for _, m := range b.checks {
+		if m.verdict.Load().stalled(now) {
+			return false
+		}
+	}
+	return true
+}
+
+func (b *Bridge) record(m *monitor, r result) {
+	now := time.Now()
+	stored := m.verdict.Load()
+	before := stored.asOf(now)
+	m.verdict.Store(new(before.after(r, now)))
+	b.metrics.countPoll(m.Name, r)
+
+	if before.state != stored.state { // it expired before this result came
+		b.announce(m, stored.state, before.result)
+	}
+	if before.changedBy(r.state) {
+		b.announce(m, before.state, r)
+	}
+}
+
+func (b *Bridge) announce(m *monitor, from State, r result) {
+	b.metrics.countChange(m.Name)
+	level, fields := zap.InfoLevel, []zap.Field{
+		zap.String("check", m.Name), zap.String("state", string(r.state)), zap.String("was", string(from)),
+	}
+	if r.state != Serving {
+		level, fields = zap.WarnLevel, append(fields, zap.String("cause", r.cause))
+	}
+	b.log.Log(level, "state changed", fields...)
+	if b.onChange != nil {
+		b.onChange()
+	}
+}

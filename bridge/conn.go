@@ -1,0 +1,121 @@
+package bridge
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/connectivity"
+	healthpb "google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/metadata"
+)
+
+type servingStatus = healthpb.HealthCheckResponse_ServingStatus
+
+// Conn is one connection to a health service, from [Dial]. It never reconnects.
+type Conn struct {
+	target   Target
+	socket   *socket
+	channel  *grpc.ClientConn
+	expiries expiries
+
+	// usable ends when the connection leaves READY. An RPC that is already running may still finish.
+	usable     context.Context
+	retire     context.CancelFunc
+	background sync.WaitGroup
+}
+
+// expiries holds when the certificates of a handshake expire, or zero where there was none.
+type expiries struct{ server, client time.Time }
+
+// Check asks for the status of one service.
+func (c *Conn) Check(ctx context.Context, service string) (healthpb.HealthCheckResponse_ServingStatus, error) {
+	ctx, err := c.target.withHeaders(ctx)
+	if err != nil {
+		return 0, err
+	}
+	status, err := c.check(ctx, service)
+	if err != nil {
+		return 0, err
+	}
+	return status, nil
+}
+
+// List returns the names of the server's services, sorted. Many servers do not implement it.
+func (c *Conn) List(ctx context.Context) ([]string, error) {
+	ctx, failure := c.target.withHeaders(ctx)
+	if failure != nil {
+		return nil, failure
+	}
+	reply, err := healthpb.NewHealthClient(c.channel).List(ctx, &healthpb.HealthListRequest{})
+	if err != nil {
+		return nil, rpcError(ctx, "", c.Lost(), err)
+	}
+	return slices.Sorted(maps.Keys(reply.GetStatuses())), nil
+}
+
+// Close ends the connection, promptly whatever the server does.
+func (c *Conn) Close() {
+	if c.channel != nil {
+		c.retire()
+		// grpc-go would wait 5 s to send its GOAWAY to a server that has stopped reading.
+		giveUp := time.AfterFunc(linger, func() { _ = c.socket.Close() })
+		_ = c.channel.Close()
+		giveUp.Stop()
+		c.background.Wait()
+	}
+	_ = c.socket.Close()
+}
+
+func (t Target) withHeaders(ctx context.Context) (context.Context, *Error) {
+	if t.Headers == nil {
+		return ctx, nil
+	}
+	headers, err := t.Headers()
+	if err != nil {
+		return ctx, credentialsError(err)
+	}
+	return metadata.NewOutgoingContext(ctx, headers), nil
+}
+
+// check is Check for a ctx that already carries the headers.
+func (c *Conn) check(ctx context.Context, service string) (servingStatus, *Error) {
+	reply, err := healthpb.NewHealthClient(c.channel).Check(ctx, &healthpb.HealthCheckRequest{Service: service})
+	if err != nil {
+		return 0, rpcError(ctx, service, c.Lost(), err)
+	}
+	return reply.GetStatus(), nil
+}
+
+// Lost says whether the connection has ended, or the server has said that it will. The next RPC needs a new one.
+func (c *Conn) Lost() bool {
+	return c.usable.Err() != nil || c.channel.GetState() != connectivity.Ready
+}
+
+// watch holds a Watch stream in the background, and calls changed when its status differs from the last one
+// seen. The stream ends as soon as the connection leaves READY, since it would block the app's graceful stop.
+func (c *Conn) watch(headers metadata.MD, service string, last servingStatus, changed func()) {
+	// A server that floods the stream is read at this pace, and flow control holds back the rest.
+	const pace = 5 * time.Millisecond
+	c.background.Go(func() {
+		ctx := metadata.NewOutgoingContext(c.usable, headers)
+		stream, err := healthpb.NewHealthClient(c.channel).Watch(ctx, &healthpb.HealthCheckRequest{Service: service})
+		if err != nil {
+			return
+		}
+		for ctx.Err() == nil {
+			reply, err := stream.Recv()
+			if err != nil {
+				return
+			}
+			if reply.GetStatus() != last {
+				last = reply.GetStatus()
+				changed()
+			}
+			time.Sleep(pace)
+		}
+	})
+}

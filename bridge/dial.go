@@ -1,0 +1,181 @@
+package bridge
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"net"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/connectivity"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/encoding/gzip"
+)
+
+// maxReply caps a reply's message, and its headers. grpc-go's own caps are 4 MiB and 16 MiB.
+const maxReply = 16 << 10
+
+// Dial makes one connection to target, the way a poller does, for tools that check once. It does not retry.
+// If passed is not nil, it is called as each layer succeeds.
+func Dial(ctx context.Context, target Target, passed func(Layer)) (*Conn, error) {
+	if passed == nil {
+		passed = func(Layer) {}
+	}
+	conn, err := dial(ctx, target, passed)
+	if err != nil {
+		return nil, err
+	}
+	return conn, nil
+}
+
+// dial connects and shakes hands itself, and only then gives the connection to grpc-go. That keeps each
+// error's type, and leaves grpc-go no way to reconnect with back-off, obey a proxy variable or ask DNS for a
+// service config.
+func dial(ctx context.Context, t Target, passed func(Layer)) (*Conn, *Error) {
+	c := &Conn{target: t}
+	creds, serverName := t.Credentials, ""
+	if t.TLS != nil {
+		config, err := t.TLS()
+		if err != nil {
+			return nil, credentialsError(err)
+		}
+		config = c.observeClientCertificate(cmp.Or(config, &tls.Config{}))
+		config.ClientSessionCache = nil // a resumed session would skip the server's current certificate
+		creds, serverName = credentials.NewTLS(config), config.ServerName
+	}
+	authority := cmp.Or(serverName, t.Addr.authority())
+	if ip := net.ParseIP(serverName); ip != nil && ip.To4() == nil {
+		authority = "[" + serverName + "]"
+	}
+	passed(LayerCredentials)
+
+	raw, err := t.connect(ctx)
+	if err != nil {
+		return nil, connectError(ctx, err)
+	}
+	c.socket = &socket{Conn: raw}
+	passed(LayerConnect)
+
+	secured := creds != nil
+	if !secured {
+		creds = insecure.NewCredentials()
+	}
+	w := &wire{protocol: creds.Info().SecurityProtocol}
+	w.Conn, w.auth, err = creds.ClientHandshake(ctx, cmp.Or(serverName, t.Authority, authority), c.socket)
+	if err != nil {
+		defer c.Close()
+		return nil, handshakeError(ctx, t.Addr, err)
+	}
+	if info, ok := w.auth.(credentials.TLSInfo); ok && len(info.State.PeerCertificates) > 0 {
+		c.expiries.server = info.State.PeerCertificates[0].NotAfter
+	}
+	passed(LayerHandshake)
+
+	if !c.startHTTP2(ctx, w, cmp.Or(t.Authority, authority)) {
+		defer c.Close()
+		greeting, readErr := w.heard()
+		return nil, http2Error(ctx, t.Addr, secured, greeting, readErr)
+	}
+	passed(LayerHTTP2)
+	return c, nil
+}
+
+// connect tries each of the address's endpoints, and reports the first one's error.
+func (t Target) connect(ctx context.Context) (net.Conn, error) {
+	if t.pipe != nil {
+		return t.pipe(ctx)
+	}
+	dialer := net.Dialer{KeepAlive: -1} // polls notice a dead peer
+	network, addrs := t.Addr.endpoints()
+	var first error
+	for _, addr := range addrs {
+		conn, err := dialer.DialContext(ctx, network, addr)
+		if err == nil {
+			return conn, nil
+		}
+		first = cmp.Or(first, err)
+	}
+	return nil, first
+}
+
+// observeClientCertificate returns a copy of config that notes when the certificate that it offers expires.
+func (c *Conn) observeClientCertificate(config *tls.Config) *tls.Config {
+	config = config.Clone()
+	note := func(cert *tls.Certificate) {
+		if cert != nil && cert.Leaf != nil {
+			c.expiries.client = cert.Leaf.NotAfter
+		}
+	}
+	if len(config.Certificates) > 0 {
+		note(&config.Certificates[0])
+	}
+	if get := config.GetClientCertificate; get != nil {
+		config.GetClientCertificate = func(request *tls.CertificateRequestInfo) (*tls.Certificate, error) {
+			cert, err := get(request)
+			note(cert)
+			return cert, err
+		}
+	}
+	return config
+}
+
+// startHTTP2 runs a gRPC channel over w, and says whether the server answered in HTTP/2.
+func (c *Conn) startHTTP2(ctx context.Context, w *wire, authority string) bool {
+	c.usable, c.retire = context.WithCancel(context.Background())
+	w.ended = c.retire
+
+	var used atomic.Bool
+	dialOnce := func(context.Context, string) (net.Conn, error) {
+		if used.Swap(true) {
+			c.retire()
+			return nil, errors.New("the server closed the connection")
+		}
+		return w, nil
+	}
+	calls := []grpc.CallOption{grpc.MaxCallRecvMsgSize(maxReply)}
+	if c.target.Gzip {
+		calls = append(calls, grpc.UseCompressor(gzip.Name))
+	}
+	const buffer, window = 2 << 10, 64 << 10
+	channel, err := grpc.NewClient("passthrough:///healthbridge",
+		grpc.WithContextDialer(dialOnce),
+		grpc.WithTransportCredentials(handshaken{insecure.NewCredentials(), w}),
+		grpc.WithAuthority(authority),
+		grpc.WithUserAgent(c.target.UserAgent),
+		grpc.WithDefaultCallOptions(calls...),
+		grpc.WithMaxHeaderListSize(maxReply),
+		grpc.WithDisableRetry(),
+		grpc.WithIdleTimeout(0),
+		// Only ctx may end the wait; grpc-go would give up after 20 s.
+		grpc.WithConnectParams(grpc.ConnectParams{Backoff: backoff.DefaultConfig, MinConnectTimeout: maxDuration + time.Hour}),
+		// Messages are a few bytes. The default buffers take 64 KiB a check, and a window that adapts costs a ping a poll.
+		grpc.WithReadBufferSize(buffer), grpc.WithWriteBufferSize(buffer),
+		grpc.WithStaticStreamWindowSize(window), grpc.WithStaticConnWindowSize(window),
+	)
+	if err != nil {
+		return false // unreachable: the target and the options are constants
+	}
+	c.channel = channel
+
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(c.usable, cancel)()
+	channel.Connect()
+	for state := channel.GetState(); state != connectivity.Ready; state = channel.GetState() {
+		if !channel.WaitForStateChange(ctx, state) {
+			// READY can come and go unseen, when a GOAWAY follows at once. That is a lost connection, not a failed dial.
+			greeting, _ := w.heard()
+			return isSettingsFrame(greeting) && c.Lost()
+		}
+	}
+	c.background.Go(func() {
+		channel.WaitForStateChange(c.usable, connectivity.Ready)
+		c.retire()
+	})
+	return true
+}

@@ -1,0 +1,117 @@
+package bridge
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+)
+
+// ServeHTTP answers from memory. It never redirects, and never causes an RPC.
+func (b *Bridge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Cache-Control", "no-store")
+	route, name := parseRoute(r.URL.EscapedPath())
+	b.metrics.countRequest(route, b.serve(w, r, route, name))
+}
+
+func (b *Bridge) serve(w http.ResponseWriter, r *http.Request, route route, name string) (code int) {
+	if r.Method != http.MethodGet && r.Method != http.MethodHead && r.Method != http.MethodOptions {
+		w.Header().Set("Allow", "GET, HEAD, OPTIONS")
+		return reply(w, http.StatusMethodNotAllowed, "use GET, HEAD or OPTIONS\n")
+	}
+	switch route {
+	case routeHealth, routeReady, routeLive:
+		return b.serveChecks(w, r, route, name)
+	case routePing:
+		if !b.Alive() {
+			return reply(w, http.StatusServiceUnavailable, "a poller has stalled\nping check failed\n")
+		}
+		return reply(w, http.StatusOK, "ok")
+	case routeStatus:
+		return b.serveReport(w, r, http.HandlerFunc(b.serveStatus))
+	case routeMetrics:
+		return b.serveReport(w, r, b.metrics.handler)
+	default:
+		return reply(w, http.StatusNotFound, "the routes are /healthz, /readyz, /livez, /ping, /status and /metrics\n")
+	}
+}
+
+// serveChecks answers in the format of kube-apiserver. The first check that fails gives the code.
+func (b *Bridge) serveChecks(w http.ResponseWriter, r *http.Request, route route, name string) int {
+	query, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return reply(w, http.StatusBadRequest, "the query is malformed; escape it, and join its parts with &\n")
+	}
+	checks, err := b.choose(name, query)
+	if err != nil {
+		return reply(w, http.StatusNotFound, err.Error()+"\n")
+	}
+
+	now, draining, strict := time.Now(), b.draining.Load(), isOn(query, "strict")
+	code, answers := http.StatusOK, make([]answer, len(checks))
+	for i, m := range checks {
+		switch v := m.asOf(now); {
+		case route == routeHealth:
+			answers[i] = v.answer(v.state.healthCode())
+		case route == routeLive:
+			answers[i] = v.answer(v.state.liveCode(strict))
+		case draining:
+			answers[i] = answer{http.StatusServiceUnavailable, string(v.state) + ": draining"}
+		default:
+			answers[i] = v.readiness()
+		}
+		if code == http.StatusOK {
+			code = answers[i].code
+		}
+	}
+	if code == http.StatusOK && !isOn(query, "verbose") {
+		return reply(w, code, "ok")
+	}
+
+	var body strings.Builder
+	for i, a := range answers {
+		if a.code == http.StatusOK {
+			fmt.Fprintf(&body, "[+]%s ok\n", checks[i].Name)
+		} else {
+			fmt.Fprintf(&body, "[-]%s failed: %s\n", checks[i].Name, a.reason)
+		}
+	}
+	if code == http.StatusOK {
+		return reply(w, code, body.String()+string(route)+" check passed\n")
+	}
+	return reply(w, code, body.String()+string(route)+" check failed\n")
+}
+
+// serveReport waits for its turn, so that callers who read slowly can delay other reports but cannot fill memory.
+func (b *Bridge) serveReport(w http.ResponseWriter, r *http.Request, report http.Handler) int {
+	select {
+	case b.reports <- struct{}{}:
+	default:
+		// Only a caller that has to wait is given up on: net/http also ends the context of one that merely
+		// closed its sending half, as netcat does.
+		select {
+		case b.reports <- struct{}{}:
+		case <-r.Context().Done():
+			return reply(w, http.StatusServiceUnavailable, "busy\n")
+		}
+	}
+	defer func() { <-b.reports }()
+	report.ServeHTTP(w, r)
+	return http.StatusOK
+}
+
+func (b *Bridge) serveStatus(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(b.Status()) // fails only if the caller has gone
+}
+
+func reply(w http.ResponseWriter, code int, body string) int {
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	w.Header().Set("X-Content-Type-Options", "nosniff") // a cause may quote the server
+	w.WriteHeader(code)
+	_, _ = io.WriteString(w, body) // fails only if the caller has gone
+	return code
+}

@@ -1,0 +1,59 @@
+package bridge
+
+import "time"
+
+// Status is the body of /status.
+type Status struct {
+	// Healthy says whether /healthz passes.
+	Healthy  bool          `json:"healthy"`
+	Draining bool          `json:"draining"`
+	Version  string        `json:"version"`
+	Checks   []CheckStatus `json:"checks"`
+}
+
+// CheckStatus is one check's part of a [Status].
+type CheckStatus struct {
+	Name    string `json:"name"`
+	Addr    string `json:"addr"`
+	Service string `json:"service"`
+	State   State  `json:"state"`
+	// Cause is empty while State is Serving.
+	Cause string `json:"cause"`
+	// AgeSeconds is the age of the latest result, or of the bridge if there is none yet.
+	AgeSeconds float64 `json:"age_seconds"`
+	// LatencySeconds is how long the latest poll took.
+	LatencySeconds float64 `json:"latency_seconds"`
+	// Since is when State began.
+	Since time.Time `json:"since"`
+	// History is the last 16 changes of state, oldest first.
+	History []Change `json:"history"`
+}
+
+// Change is one change of a check's state.
+type Change struct {
+	Time  time.Time `json:"time"`
+	State State     `json:"state"`
+	Cause string    `json:"cause"`
+}
+
+// Status returns the state of every check, in configured order.
+func (b *Bridge) Status() Status {
+	now := time.Now()
+	status := Status{Healthy: true, Draining: b.draining.Load(), Version: b.version}
+	for _, m := range b.checks {
+		v := m.asOf(now)
+		status.Healthy = status.Healthy && v.state == Serving
+		status.Checks = append(status.Checks, CheckStatus{
+			Name:           m.Name,
+			Addr:           m.Target.Addr.String(),
+			Service:        m.Service,
+			State:          v.state,
+			Cause:          v.cause,
+			AgeSeconds:     max(now.Sub(v.at), 0).Seconds(),
+			LatencySeconds: v.latency.Seconds(),
+			Since:          v.since,
+			History:        append([]Change{}, v.history...),
+		})
+	}
+	return status
+}

@@ -1,0 +1,113 @@
+package bridge
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+)
+
+const maxHistory = 16
+
+// rules are the settings that turn results into a verdict.
+type rules struct {
+	expiry                             time.Duration
+	failureThreshold, successThreshold int
+}
+
+// verdict is all that is known about a check. It is a value, replaced whole after each poll, so a request
+// takes no lock.
+type verdict struct {
+	rules
+	result
+	polled   bool      // whether result came from a poll
+	finished time.Time // when the poller last showed life
+	since    time.Time
+	history  []Change
+
+	ready  bool
+	streak int // polls in a row that disagree with ready
+}
+
+func newVerdict(r rules, now time.Time) verdict {
+	return verdict{rules: r, result: result{state: Unknown, cause: "no result yet", at: now}, finished: now, since: now}
+}
+
+// asOf returns the verdict as it stands at now. Expiry is judged here, when the result is read, so that it
+// holds whatever has become of the poller.
+func (v verdict) asOf(now time.Time) verdict {
+	end := v.at.Add(v.expiry)
+	if !v.polled || v.state == Unknown || now.Before(end) {
+		return v
+	}
+	v = v.enter(Unknown, fmt.Sprintf("the last result, %s, has expired", v.state), end)
+	v.ready, v.streak = false, 0
+	return v
+}
+
+// after returns the verdict once r, which was recorded at now, has been counted.
+func (v verdict) after(r result, now time.Time) verdict {
+	v = v.enter(r.state, r.cause, r.at)
+	if r.expiries == (expiries{}) {
+		r.expiries = v.expiries // an alert on an expired certificate must not clear when handshakes start to fail
+	}
+	v.result, v.polled, v.finished = r, true, now
+
+	threshold := v.successThreshold
+	if v.ready {
+		threshold = v.failureThreshold
+	}
+	switch {
+	case r.state == NotServing, r.state == Unknown:
+		v.ready, v.streak = false, 0
+	case v.ready == (r.state == Serving):
+		v.streak = 0
+	case v.streak+1 >= threshold:
+		v.ready, v.streak = !v.ready, 0
+	default:
+		v.streak++
+	}
+	return v
+}
+
+// changedBy says whether a result in this state is news. The first one always is.
+func (v verdict) changedBy(state State) bool { return state != v.state || !v.polled }
+
+func (v verdict) enter(state State, cause string, at time.Time) verdict {
+	if v.changedBy(state) {
+		if at.After(v.since) {
+			v.since = at
+		}
+		kept := v.history[max(len(v.history)+1-maxHistory, 0):]
+		v.history = append(slices.Clip(kept), Change{Time: v.since, State: state, Cause: cause})
+	}
+	v.state, v.cause = state, cause
+	return v
+}
+
+// stalled says whether the poller has stopped, as opposed to finding the app unwell.
+func (v verdict) stalled(now time.Time) bool { return now.Sub(v.finished) >= 2*v.expiry }
+
+// answer is one check's part in a reply.
+type answer struct {
+	code   int
+	reason string // "STATE: cause", if it fails
+}
+
+func (v verdict) answer(code int) answer {
+	if code == http.StatusOK {
+		return answer{code: code}
+	}
+	return answer{code, string(v.state) + ": " + v.cause}
+}
+
+func (v verdict) readiness() answer {
+	switch {
+	case v.ready:
+		return answer{code: http.StatusOK}
+	case v.state == Serving:
+		return answer{http.StatusServiceUnavailable, fmt.Sprintf("%s: only %d of %d polls in a row so far", Serving, v.streak, v.successThreshold)}
+	default:
+		return v.answer(v.state.healthCode())
+	}
+}

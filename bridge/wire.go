@@ -1,0 +1,100 @@
+package bridge
+
+import (
+	"context"
+	"io"
+	"net"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc/credentials"
+)
+
+// linger bounds each wait for a server that may never act again, while a connection is being closed.
+const linger = 50 * time.Millisecond
+
+// socket is a connection that closes with FIN. A plain close sends RST if the server's last bytes are unread,
+// and servers log that as an error.
+type socket struct {
+	net.Conn
+	once sync.Once
+}
+
+func (s *socket) Close() (err error) {
+	s.once.Do(func() {
+		// A timer, not a deadline: grpc-go and crypto/tls set deadlines of their own while they close.
+		giveUp := time.AfterFunc(linger, func() { _ = s.Conn.Close() })
+		defer giveUp.Stop()
+		if half, ok := s.Conn.(interface{ CloseWrite() error }); ok && half.CloseWrite() == nil {
+			_, _ = io.Copy(io.Discard, struct{ io.Reader }{s.Conn}) // hides WriteTo, which would take a 32 KiB buffer
+		}
+		err = s.Conn.Close()
+	})
+	return err
+}
+
+// wire is a connection, past any handshake, as grpc-go sees it. It keeps what grpc-go would flatten into a
+// string: how the server began and why reading ended.
+type wire struct {
+	net.Conn
+	protocol string
+	auth     credentials.AuthInfo
+	// ended is called when the connection is closed, whichever side began that.
+	ended func()
+
+	mu       sync.Mutex
+	greeting string
+	readErr  error
+}
+
+func (w *wire) Read(p []byte) (int, error) {
+	const greetingSize = 16
+	n, err := w.Conn.Read(p)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.greeting += string(p[:min(n, greetingSize-len(w.greeting))])
+	if w.readErr == nil {
+		w.readErr = err
+	}
+	return n, err
+}
+
+// Write reads once if it fails before the server has spoken. A server that refuses the client's certificate,
+// or does not speak HTTP/2, says so and hangs up, which can fail a write before that is read. The same fault
+// must always give the same state.
+func (w *wire) Write(p []byte) (int, error) {
+	n, err := w.Conn.Write(p)
+	if err != nil {
+		if greeting, _ := w.heard(); greeting == "" && w.SetReadDeadline(time.Now().Add(linger)) == nil {
+			_, _ = w.Read(make([]byte, 16))
+		}
+	}
+	return n, err
+}
+
+func (w *wire) Close() error {
+	defer w.ended()
+	return w.Conn.Close()
+}
+
+func (w *wire) heard() (greeting string, readErr error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.greeting, w.readErr
+}
+
+// handshaken tells grpc-go about a handshake that has already been made. It decides the :scheme.
+type handshaken struct {
+	credentials.TransportCredentials
+	wire *wire
+}
+
+func (h handshaken) ClientHandshake(context.Context, string, net.Conn) (net.Conn, credentials.AuthInfo, error) {
+	return h.wire, h.wire.auth, nil
+}
+
+func (h handshaken) Info() credentials.ProtocolInfo {
+	return credentials.ProtocolInfo{SecurityProtocol: h.wire.protocol}
+}
+
+func (h handshaken) Clone() credentials.TransportCredentials { return h }
