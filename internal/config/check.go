@@ -50,8 +50,8 @@ func parseCheck(d draft, text string) ([]Check, error) {
 
 	layer := make([]setting, len(fields))
 	for i, field := range fields {
-		key, value, hasValue := strings.Cut(field.text, "=")
-		key = strings.TrimLeft(strings.ToLower(strings.TrimSpace(key)), "-")
+		key := field.key()
+		_, value, hasValue := strings.Cut(field.text, "=")
 		switch f := fs.Lookup(key); {
 		case f == nil && (!hasValue || i > 0 && layer[i-1].name == "rpc-header"):
 			// It may be the tail of a header, so it is not quoted.
@@ -99,6 +99,11 @@ func (d *draft) checks(name string) ([]Check, error) {
 type field struct {
 	text   string
 	quoted bool
+}
+
+func (f field) key() string {
+	key, _, _ := strings.Cut(f.text, "=")
+	return strings.TrimLeft(strings.ToLower(strings.TrimSpace(key)), "-")
 }
 
 // splitFields splits one CSV record, and skips empty fields. encoding/csv will not do: it rewrites line ends

@@ -59,16 +59,3 @@ func splitHeader(text, placeholder string) (Header, error) {
 func notInHeaderName(r rune) bool {
 	return (r < 'a' || r > 'z') && (r < '0' || r > '9') && !strings.ContainsRune(".-_", r)
 }
-
-// redactHeader shortens a header that could not be parsed to what is safe in a log: its first word.
-func redactHeader(text string) string {
-	const secretLength = 8
-	shown := 0
-	if end := strings.IndexAny(text, ":= "); end >= 0 && (text[end] != ' ' || end <= len("authorization")) {
-		shown = end + 1
-	}
-	if len(text)-shown < secretLength {
-		return text
-	}
-	return text[:shown] + "[redacted]"
-}

@@ -25,6 +25,14 @@ type setting struct {
 	bare        bool   // a switch that is on, which needs no value on a command line
 }
 
+// arg returns s as one word of a command line.
+func (s setting) arg() string {
+	if s.bare {
+		return "--" + s.name
+	}
+	return "--" + s.name + "=" + s.value
+}
+
 func newFlagSet(title string) *pflag.FlagSet {
 	fs := pflag.NewFlagSet(title, pflag.ContinueOnError)
 	fs.SortFlags = false

@@ -182,11 +182,7 @@ func needs(flag, value, other string) error {
 func (t Target) Args() []string {
 	var args []string
 	for _, s := range t.settings() {
-		if s.bare {
-			args = append(args, "--"+s.name)
-		} else {
-			args = append(args, "--"+s.name+"="+s.value)
-		}
+		args = append(args, s.arg())
 	}
 	return args
 }

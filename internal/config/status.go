@@ -1,0 +1,96 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+)
+
+// Status is the settings of `healthbridge status`.
+type Status struct {
+	URL     *url.URL // of the /status route
+	JSON    bool
+	Timeout time.Duration
+	TLS     TLS
+}
+
+func newStatus() *Status { return &Status{Timeout: 3 * time.Second} }
+
+// flags binds the command's own flags to s, and the --tls-* flags to d.
+func (s *Status) flags(d *draft) *pflag.FlagSet {
+	fs := newFlagSet("Flags")
+	boolFlag(fs, &s.JSON, "json", "print /status as JSON")
+	fs.Var(duration(&s.Timeout, time.Millisecond, day), "timeout", "how long to wait for the bridge")
+	d.securityFlags().VisitAll(func(f *pflag.Flag) {
+		if strings.HasPrefix(f.Name, "tls-") {
+			fs.AddFlag(f)
+		}
+	})
+	return fs
+}
+
+// ParseStatus reads the arguments of `healthbridge status`. With no URL it finds the bridge that the same
+// variables would start, which is the one in the same container. Its flags have no variables, since those
+// describe the bridge's connection to the app.
+func ParseStatus(args []string, getenv Getenv) (Status, error) {
+	s, d := newStatus(), &draft{}
+	fs := s.flags(d)
+	settings, words, err := fromArgs(fs, args)
+	if err != nil {
+		return Status{}, err
+	}
+	if err := apply(fs, settings); err != nil {
+		return Status{}, err
+	}
+	if len(words) > 1 {
+		return Status{}, fmt.Errorf("unexpected argument %q; give one URL", words[1])
+	}
+
+	scheme, text := "http", ""
+	if d.TLS != (TLS{}) || len(words) == 0 && strings.TrimSpace(getenv(variable("listen-tls-cert"))) != "" {
+		scheme = "https"
+	}
+	if len(words) == 1 {
+		text = strings.TrimSpace(words[0])
+	} else {
+		text = cmp.Or(strings.TrimSpace(getenv(variable("listen"))), defaultListen)
+	}
+	if s.URL, err = statusURL(text, scheme); err != nil {
+		return Status{}, fmt.Errorf("the bridge's address %q: %w", text, err)
+	}
+	if s.URL.Scheme != "https" && d.TLS != (TLS{}) {
+		return Status{}, fmt.Errorf("the --tls-* flags do not apply to %q; write https://", text)
+	}
+	d.TLS.Enabled = s.URL.Scheme == "https"
+	s.TLS = d.TLS
+	return *s, d.validate()
+}
+
+// statusURL accepts a listen address, or the URL of any of a bridge's routes.
+func statusURL(text, scheme string) (*url.URL, error) {
+	if !strings.Contains(text, "://") {
+		text = scheme + "://" + text
+	}
+	u, err := url.Parse(text)
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, errors.New("write a URL or host:port, such as http://localhost:8086")
+	}
+	if ip, _ := netip.ParseAddr(u.Hostname()); u.Hostname() == "" || ip.IsUnspecified() {
+		u.Host = net.JoinHostPort("localhost", u.Port())
+	}
+	parts := strings.FieldsFunc(u.Path, func(r rune) bool { return r == '/' })
+	if route := slices.IndexFunc(parts, func(part string) bool {
+		return slices.Contains([]string{"healthz", "readyz", "livez", "ping", "status", "metrics"}, part)
+	}); route >= 0 {
+		parts = parts[:route]
+	}
+	return &url.URL{Scheme: u.Scheme, Host: u.Host, Path: "/" + strings.Join(append(parts, "status"), "/")}, nil
+}

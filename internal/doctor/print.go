@@ -1,0 +1,83 @@
+package doctor
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/healthbridge/healthbridge/internal/config"
+	"github.com/healthbridge/healthbridge/internal/printable"
+)
+
+// Printer writes a report for a person.
+type Printer struct {
+	Out    io.Writer
+	Colour bool
+}
+
+// ANSI colours.
+const (
+	red   = "31"
+	green = "32"
+	bold  = "1"
+)
+
+func (p Printer) paint(colour, text string) string {
+	if !p.Colour {
+		return text
+	}
+	return "\x1b[" + colour + "m" + text + "\x1b[0m"
+}
+
+// Steps prints one check's steps, and says whether all of them passed.
+func (p Printer) Steps(check config.Check, steps []Step) bool {
+	fmt.Fprintf(p.Out, "%s at %s\n", p.paint(bold, check.Name), check.Addr)
+	var fix *Fix
+	for _, step := range steps {
+		mark := p.paint(green, "ok  ")
+		if fix = step.Fix; fix != nil {
+			mark = p.paint(red, "FAIL")
+		}
+		fmt.Fprintf(p.Out, "  %s  %-14s %7.1f ms  %s\n", mark, step.Layer, step.Took.Seconds()*1000, printable.Escape(step.Detail))
+	}
+	fmt.Fprintln(p.Out)
+	if fix == nil {
+		return true
+	}
+	if len(fix.Flags) == 0 {
+		fmt.Fprintf(p.Out, "%s %s.\n", p.paint(bold, "Fix:"), fix.Advice)
+	} else {
+		fmt.Fprintf(p.Out, "%s %s:\n  %s\n", p.paint(bold, "Fix:"), fix.Advice, shellWords(fix.Flags))
+	}
+	return false
+}
+
+// Command prints the bridge's command line for the arguments that doctor was given.
+func (p Printer) Command(args []string) {
+	args, redacted := config.RedactArgs(args)
+	note := ""
+	if redacted {
+		note = ", with each header's value put back"
+	}
+	fmt.Fprintf(p.Out, "All is well. Run the bridge%s:\n  %s\n", note, shellWords(append([]string{"healthbridge"}, args...)))
+}
+
+// shellWords quotes words so that a POSIX shell reads them back, and a terminal obeys none of them.
+func shellWords(words []string) string {
+	needsQuotes := func(r rune) bool {
+		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && !strings.ContainsRune("-_=:./,@+%", r)
+	}
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		switch {
+		case printable.Escape(word) != word:
+			escaped := fmt.Sprintf("%q", word)
+			quoted[i] = "$'" + strings.ReplaceAll(escaped[1:len(escaped)-1], "'", `\'`) + "'"
+		case word == "" || strings.ContainsFunc(word, needsQuotes):
+			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		default:
+			quoted[i] = word
+		}
+	}
+	return strings.Join(quoted, " ")
+}

@@ -1,0 +1,97 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	healthpb "google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/status"
+
+	"github.com/healthbridge/healthbridge/bridge"
+)
+
+// ask walks the layers that one Check settles together, so they share its time. The exam began at start.
+func (e *exam) ask(ctx context.Context, conn *bridge.Conn, start time.Time) {
+	sent := time.Now()
+	answer, err := conn.Check(ctx, e.flags.Service)
+	took, total := time.Since(sent), time.Since(start)
+	steps := []Step{
+		{Layer: Auth, Took: took, Detail: "the call was let in"},
+		{Layer: HealthService, Took: took, Detail: "grpc.health.v1.Health answers"},
+		{Layer: ServiceName, Took: took, Detail: fmt.Sprintf("the server knows %q", e.flags.Service)},
+	}
+	if failure, ok := errors.AsType[*bridge.Error](err); ok {
+		f := e.explainRPC(ctx, conn, failure)
+		if code := status.Code(failure.Err); code != codes.NotFound && code != codes.Unimplemented {
+			steps[0].Detail = "the call was not refused"
+		}
+		e.conclude(steps, took, f)
+		return
+	}
+
+	e.steps = append(e.steps, steps...)
+	switch {
+	case answer != healthpb.HealthCheckResponse_SERVING:
+		e.fail(total, found(Verdict, "the server says "+answer.String(), "the check works; look in the app's log for why it says so"))
+	case total > e.flags.Timeout:
+		enough := (2 * total).Truncate(time.Second) + time.Second
+		e.fail(total, found(Verdict, fmt.Sprintf("SERVING, but too slowly for a timeout of %v", e.flags.Timeout),
+			"allow more time; no caller waits for a poll", "--timeout="+enough.String()))
+	default:
+		e.pass(Verdict, total, fmt.Sprintf("SERVING, within the timeout of %v", e.flags.Timeout))
+	}
+}
+
+func (e *exam) explainRPC(ctx context.Context, conn *bridge.Conn, failure *bridge.Error) finding {
+	switch code := status.Code(failure.Err); {
+	case failure.State == bridge.Timeout:
+		return found(HealthService, failure.Cause, "the health handler is stuck, far beyond --timeout; look at what it waits for")
+	case (code == codes.Unauthenticated || code == codes.PermissionDenied) && e.target.Headers == nil:
+		return found(Auth, "the server wants a token: "+failure.Cause, "send one; --rpc-header-file sends any other header", "--bearer-token-file=PATH")
+	case code == codes.Unauthenticated || code == codes.PermissionDenied:
+		return found(Auth, "the server refused the headers: "+failure.Cause, "send a token that is current, and meant for this server", "--bearer-token-file=PATH")
+	case code == codes.Unimplemented && e.flags.Gzip && strings.Contains(failure.Cause, "gzip"):
+		return found(HealthService, failure.Cause, "the server cannot decompress", "--gzip=false")
+	case code == codes.Unimplemented:
+		return found(HealthService, failure.Cause, "register your gRPC library's health service in the app, or "+otherPort)
+	case code == codes.NotFound:
+		return e.explainService(ctx, conn)
+	case code == codes.Unavailable:
+		return found(HealthService, failure.Cause, "the app, or a proxy in front of it, cannot take calls; look in its log")
+	default:
+		return found(HealthService, failure.Cause, "the health handler failed; look in the app's log")
+	}
+}
+
+func (e *exam) explainService(ctx context.Context, conn *bridge.Conn) finding {
+	asked := e.flags.Service
+	detail := fmt.Sprintf("the server knows no service %q", asked)
+	names, _ := conn.List(ctx) // many servers have no List
+	if len(names) > 0 {
+		return found(ServiceName, detail+"; it has "+listNames(names), "ask for one of those", "--service="+closest(asked, names))
+	}
+	if _, err := conn.Check(ctx, ""); err == nil {
+		return found(ServiceName, detail, "have the app register that name, or ask about the whole server", "--service=")
+	}
+	return found(ServiceName, detail, "give --service the name that the app registers, often package.Service")
+}
+
+// closest picks the name that the user most likely meant.
+func closest(asked string, names []string) string {
+	asked = strings.ToLower(strings.TrimSpace(asked))
+	for _, matches := range []func(name string) bool{
+		func(name string) bool { return strings.ToLower(name) == asked },
+		func(name string) bool { return strings.Contains(strings.ToLower(name), asked) },
+		func(name string) bool { return name != "" },
+	} {
+		if i := slices.IndexFunc(names, matches); i >= 0 {
+			return names[i]
+		}
+	}
+	return names[0]
+}
