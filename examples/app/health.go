@@ -1,0 +1,63 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/grpc/health"
+	healthpb "google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/status"
+)
+
+type mode string
+
+const (
+	serving    mode = "serving"
+	notServing mode = "not-serving"
+	slow       mode = "slow" // SERVING, but too late for grpc_health_probe's default of a second
+	hung       mode = "hung" // no answer at all
+)
+
+// moodyHealth is grpc-go's health server, which is all that a real app needs, with a delay in front.
+type moodyHealth struct {
+	*health.Server
+	services []string
+	delay    atomic.Int64
+}
+
+func newMoodyHealth(services []string) *moodyHealth {
+	h := &moodyHealth{Server: health.NewServer(), services: append(services, "")}
+	_ = h.set(serving)
+	return h
+}
+
+func (h *moodyHealth) set(m mode) error {
+	answer, delay := healthpb.HealthCheckResponse_SERVING, time.Duration(0)
+	switch m {
+	case serving:
+	case notServing:
+		answer = healthpb.HealthCheckResponse_NOT_SERVING
+	case slow:
+		delay = 1500 * time.Millisecond
+	case hung:
+		delay = 24 * time.Hour
+	default:
+		return fmt.Errorf("no mode %q; use %s, %s, %s or %s", m, serving, notServing, slow, hung)
+	}
+	h.delay.Store(int64(delay))
+	for _, service := range h.services {
+		h.SetServingStatus(service, answer)
+	}
+	return nil
+}
+
+func (h *moodyHealth) Check(ctx context.Context, request *healthpb.HealthCheckRequest) (*healthpb.HealthCheckResponse, error) {
+	select {
+	case <-time.After(time.Duration(h.delay.Load())):
+		return h.Server.Check(ctx, request)
+	case <-ctx.Done():
+		return nil, status.FromContextError(ctx.Err()).Err()
+	}
+}
