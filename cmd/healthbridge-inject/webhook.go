@@ -1,0 +1,74 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/healthbridge/healthbridge/internal/config"
+	"github.com/healthbridge/healthbridge/internal/credfile"
+	"github.com/healthbridge/healthbridge/internal/inject"
+	"github.com/healthbridge/healthbridge/internal/logging"
+	"github.com/healthbridge/healthbridge/internal/version"
+	"github.com/healthbridge/healthbridge/internal/webhook"
+)
+
+const webhookUsage = `Inject the healthbridge sidecar into pods, as a mutating admission webhook.
+
+Usage:
+  healthbridge-inject webhook --tls-cert PATH --tls-key PATH [flags]
+
+It serves POST /mutate and GET /healthz over HTTPS. The chart in deploy/helm installs it.
+It exits 0 on a signal, 2 for bad flags or an unreadable certificate, and 1 if it cannot listen.
+`
+
+func runWebhook(ctx context.Context, args []string, p process) int {
+	cert, key := credfile.File{Flag: "--tls-cert"}, credfile.File{Flag: "--tls-key"}
+	options := inject.DefaultOptions(version.String())
+	fs := newFlags()
+	listen := fs.String("listen", ":8443", "the `ADDRESS` to serve on")
+	fs.StringVar(&cert.Path, "tls-cert", "", "the `PATH` of the serving certificate, which may be replaced at any time")
+	fs.StringVar(&key.Path, "tls-key", "", "the `PATH` of its key")
+	drain := fs.Duration("drain", 5*time.Second, "after a signal, go on serving for this `DURATION`")
+	verbose := fs.BoolP("verbose", "v", false, "also log the pods that need no change")
+	options.AddFlags(fs)
+	if code, done := p.parse(fs, args, webhookUsage); done {
+		return code
+	}
+	switch err := options.Validate(); {
+	case err != nil:
+		return p.fail(exitUsage, err)
+	case fs.NArg() > 0:
+		return p.fail(exitUsage, fmt.Errorf("unexpected argument %q; the webhook takes only flags", fs.Arg(0)))
+	case cert.Path == "" || key.Path == "":
+		return p.fail(exitUsage, errors.New("the API server calls webhooks over HTTPS only; give --tls-cert and --tls-key"))
+	}
+
+	level := config.LogLevel("info")
+	if *verbose {
+		level = "debug"
+	}
+	log, flush := logging.New(p.stderr, level, config.LogAuto)
+	defer flush()
+	server := webhook.Server{Handler: webhook.Handler(options, log), Certificate: credfile.KeyPair(cert, key, log), Drain: *drain, Log: log}
+	if _, err := server.Certificate.Get(); err != nil {
+		return p.fail(exitUsage, err)
+	}
+
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // so that a second signal ends the process at once
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", *listen)
+	if err != nil {
+		return p.fail(exitFailed, fmt.Errorf("%w; choose another address with --listen", err))
+	}
+	if err := server.Serve(ctx, listener); err != nil {
+		return p.fail(exitFailed, err)
+	}
+	return exitOK
+}

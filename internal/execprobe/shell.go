@@ -1,0 +1,166 @@
+package execprobe
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/healthbridge/healthbridge/internal/podspec"
+)
+
+// maxScript is far more than one command needs. The parser recurses without a limit of its own.
+const maxScript = 16 << 10
+
+var (
+	errNotSimple = errors.New("its script is more than one simple command (a pipeline, list, loop, assignment or redirection); run grpc_health_probe alone")
+	errExpansion = errors.New("it needs the shell to run a command, match files or compute a value; write the value out, or use a plain ${NAME}")
+)
+
+// shellScript returns the script of `sh -c SCRIPT`. It allows the options that leave one command's meaning alone.
+func shellScript(words []string) (string, bool) {
+	if !slices.Contains([]string{"sh", "bash", "ash", "dash"}, path.Base(words[0])) {
+		return "", false
+	}
+	inline := false
+	for _, word := range words[1:] {
+		options, isOption := strings.CutPrefix(word, "-")
+		switch {
+		case !isOption:
+			return word, inline
+		case word != "--" && strings.Trim(options, "ceux") != "":
+			return "", false
+		}
+		inline = inline || strings.Contains(options, "c")
+	}
+	return "", false
+}
+
+// simpleCommand returns the words of a script that is one command. There is at least one.
+func simpleCommand(script string, env *podspec.Env) ([]string, error) {
+	words, err := Split(script, env)
+	if len(words) > 0 && words[0] == "exec" {
+		words = words[1:]
+	}
+	if err == nil && len(words) == 0 {
+		err = errNotSimple
+	}
+	return words, err
+}
+
+// Split returns the words of one simple shell command, with quotes removed and the variables of env expanded.
+func Split(script string, env *podspec.Env) ([]string, error) {
+	if len(script) > maxScript {
+		return nil, fmt.Errorf("its script is over %d KiB; run grpc_health_probe alone", maxScript>>10)
+	}
+	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
+	if err != nil {
+		return nil, fmt.Errorf("a shell cannot parse it: %w", err)
+	}
+	if len(file.Stmts) != 1 {
+		return nil, errNotSimple
+	}
+	stmt := file.Stmts[0]
+	call, ok := stmt.Cmd.(*syntax.CallExpr)
+	if !ok || stmt.Negated || stmt.Background || len(call.Assigns) > 0 || slices.ContainsFunc(stmt.Redirs, hasEffect) {
+		return nil, errNotSimple
+	}
+
+	values := map[string]string{}
+	for _, word := range call.Args {
+		if syntax.SplitBraces(word) && slices.ContainsFunc(word.Parts, isBraces) {
+			return nil, errExpansion
+		}
+		if lit, ok := word.Parts[0].(*syntax.Lit); ok && strings.HasPrefix(lit.Value, "~") {
+			return nil, errExpansion
+		}
+		if err := lookUp(word.Parts, env, values); err != nil {
+			return nil, err
+		}
+	}
+	words, err := expand.Fields(&expand.Config{
+		Env:      expand.FuncEnviron(func(name string) string { return values[name] }),
+		ReadDir2: noFiles,
+	}, call.Args...)
+	if err != nil {
+		return nil, errExpansion
+	}
+	return words, nil
+}
+
+func isBraces(part syntax.WordPart) bool {
+	_, ok := part.(*syntax.BraceExp)
+	return ok
+}
+
+// noFiles lets a pattern in the working directory match nothing, as the brackets of -addr=[::1]:80 do in a real
+// shell. A pattern anywhere else is meant to match files that only the container has.
+func noFiles(dir string) ([]fs.DirEntry, error) {
+	if path.Clean(dir) == "." {
+		return nil, nil
+	}
+	return nil, errExpansion
+}
+
+// hasEffect is false for the redirections that only silence a command.
+func hasEffect(r *syntax.Redirect) bool {
+	switch target := r.Word.Lit(); r.Op {
+	case syntax.RdrOut, syntax.AppOut:
+		return target != "/dev/null"
+	case syntax.DplOut:
+		return target != "1" && target != "2"
+	default:
+		return true
+	}
+}
+
+// lookUp adds the variables that parts use to values, and refuses every other kind of expansion.
+func lookUp(parts []syntax.WordPart, env *podspec.Env, values map[string]string) error {
+	for _, part := range parts {
+		var err error
+		switch part := part.(type) {
+		case *syntax.Lit:
+		case *syntax.SglQuoted:
+			if part.Dollar {
+				err = errExpansion
+			}
+		case *syntax.DblQuoted:
+			err = lookUp(part.Parts, env, values)
+		case *syntax.ParamExp:
+			err = lookUpParameter(part, env, values)
+		default:
+			err = errExpansion
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func lookUpParameter(p *syntax.ParamExp, env *podspec.Env, values map[string]string) error {
+	if p.Param == nil || p.Excl || p.Length || p.Index != nil || p.Slice != nil || p.Repl != nil || p.Names != 0 {
+		return errExpansion
+	}
+	name := p.Param.Value
+	value, declared := env.Lookup(name)
+	if !declared {
+		return fmt.Errorf("it uses $%s, which is not in the container's env; declare it there, or write the value out", name)
+	}
+	values[name] = value
+	switch {
+	case p.Exp == nil:
+		return nil
+	case p.Exp.Op != syntax.DefaultUnsetOrNull || env.Varies(value): // whether a default applies must be known now
+		return errExpansion
+	case p.Exp.Word == nil:
+		return nil
+	default:
+		return lookUp(p.Exp.Word.Parts, env, values)
+	}
+}

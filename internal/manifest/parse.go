@@ -1,0 +1,150 @@
+package manifest
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+var errTooDeep = fmt.Errorf("it is nested over %d deep, which no Kubernetes object is; flatten it", maxDepth)
+
+// parseYAML returns the root of a document, or nil if it has only comments.
+func parseYAML(body []byte) (*yaml.Node, error) {
+	decoder := yaml.NewDecoder(bytes.NewReader(terminated(body)))
+	var document yaml.Node
+	err := decoder.Decode(&document)
+	if errors.Is(err, io.EOF) {
+		return nil, nil
+	}
+	if err == nil {
+		// Text after the root is an error that only a second read reports.
+		if err = decoder.Decode(new(yaml.Node)); errors.Is(err, io.EOF) {
+			return document.Content[0], nil
+		} else if err == nil {
+			err = errors.New("a second document starts without a line of ---")
+		}
+	}
+	return nil, yamlError(body, err)
+}
+
+// yamlError gives a parser's error its line and a fix.
+func yamlError(body []byte, err error) error {
+	line, problem := splitYAMLError(err)
+	if strings.Contains(problem, "exceeded max depth") {
+		return lineError{max(line, 1), errTooDeep}
+	}
+	line = faultyLine(body, line, problem)
+	text, _ := cutLine(body[offsetOfLine(body, line):])
+	hint := "check the indentation, quotes and brackets up to here"
+	switch {
+	case bytes.Contains(text, []byte("{{")):
+		hint = renderFirst
+	case bytes.HasPrefix(bytes.TrimLeft(text, " "), []byte("\t")):
+		hint = "indent with spaces, not tabs"
+	case strings.Contains(problem, "unknown anchor"):
+		hint = "define it earlier in the same document"
+	}
+	return lineError{line, fmt.Errorf("invalid YAML: %s; %s", problem, hint)}
+}
+
+const renderFirst = "if this is a template, render it first, as in `helm template ... | healthbridge-inject`"
+
+func splitYAMLError(err error) (line int, problem string) {
+	problem = strings.TrimPrefix(err.Error(), "yaml: ")
+	if rest, ok := strings.CutPrefix(problem, "line "); ok {
+		number, rest, _ := strings.Cut(rest, ": ")
+		if line, err := strconv.Atoi(number); err == nil {
+			return line, rest
+		}
+	}
+	return 0, problem
+}
+
+// faultyLine returns the first line by which the document has the problem. The parser names the line where the
+// enclosing block began, or none, and that can be hundreds of lines earlier.
+func faultyLine(body []byte, from int, problem string) int {
+	const maxSearched = 1 << 20 // the search parses the text some twenty times
+	low, high := max(from, 1), countLines(terminated(body))
+	if len(body) > maxSearched {
+		return min(low, high)
+	}
+	for low < high {
+		middle := (low + high) / 2
+		decoder := yaml.NewDecoder(bytes.NewReader(body[:offsetOfLine(body, middle+1)]))
+		err := decoder.Decode(new(yaml.Node))
+		if err == nil {
+			err = decoder.Decode(new(yaml.Node))
+		}
+		if err != nil && strings.HasSuffix(err.Error(), problem) {
+			high = middle
+		} else {
+			low = middle + 1
+		}
+	}
+	return high
+}
+
+func offsetOfLine(text []byte, line int) int {
+	c := newCursor(text)
+	c.toPosition(line, 1)
+	return c.offset
+}
+
+// parseJSON returns a JSON value as the nodes of the same text in YAML's flow style. The YAML parser itself
+// refuses some JSON, such as the surrogate pairs that Python writes.
+func parseJSON(body []byte) (*yaml.Node, error) {
+	if err := json.Unmarshal(body, new(json.RawMessage)); err != nil {
+		line := 1
+		if e, ok := errors.AsType[*json.SyntaxError](err); ok {
+			line += countLines(body[:max(e.Offset-1, 0)])
+		}
+		if strings.Contains(err.Error(), "exceeded max depth") {
+			return nil, lineError{line, errTooDeep}
+		}
+		return nil, lineError{line, fmt.Errorf("invalid JSON: %w; check the commas, quotes and brackets up to here", err)}
+	}
+	p := jsonParser{json.NewDecoder(bytes.NewReader(body)), newCursor(body)}
+	p.UseNumber()
+	return p.value()
+}
+
+type jsonParser struct {
+	*json.Decoder
+	at *cursor
+}
+
+func (p jsonParser) value() (*yaml.Node, error) {
+	rest := bytes.TrimLeft(p.at.text[p.InputOffset():], " \t\r\n,:")
+	p.at.toOffset(len(p.at.text) - len(rest))
+	n := &yaml.Node{Kind: yaml.ScalarNode, Line: p.at.line, Column: p.at.column}
+
+	token, err := p.Token()
+	switch token := token.(type) {
+	case json.Delim:
+		n.Kind, n.Style = yaml.MappingNode, yaml.FlowStyle
+		if token == '[' {
+			n.Kind = yaml.SequenceNode
+		}
+		for p.More() {
+			child, err := p.value()
+			if err != nil {
+				return nil, err
+			}
+			n.Content = append(n.Content, child)
+		}
+		_, err = p.Token()
+	case string:
+		n.Tag, n.Style, n.Value = "!!str", yaml.DoubleQuotedStyle, token
+	case nil:
+		n.Value = "null"
+	default:
+		n.Value = fmt.Sprint(token)
+	}
+	return n, err
+}

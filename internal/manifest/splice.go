@@ -1,0 +1,263 @@
+package manifest
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// splicer changes as little of a document's text as it takes to give it a new meaning. It walks the written
+// nodes in order beside the wanted ones, copying the text between changes.
+type splicer struct {
+	*Document
+	layout  layout
+	offsets map[*yaml.Node]int
+	// stale holds the anchored nodes that have changed or gone. An anchor comes before its aliases, so each of
+	// those is written out when it is reached.
+	stale map[*yaml.Node]bool
+
+	out    []byte
+	copied int // the text before this offset is dealt with
+	err    error
+}
+
+func splice(d *Document, want *yaml.Node) ([]byte, error) {
+	s := splicer{Document: d, layout: layoutOf(d.root), offsets: map[*yaml.Node]int{}, stale: map[*yaml.Node]bool{}}
+	s.locate(d.root, newCursor(d.body))
+	s.collection(d.root, want, len(d.body))
+	return append(s.out, d.body[s.copied:]...), s.err
+}
+
+func (s *splicer) locate(n *yaml.Node, c *cursor) {
+	c.toPosition(n.Line, n.Column)
+	s.offsets[n] = c.offset
+	for _, child := range n.Content {
+		s.locate(child, c)
+	}
+}
+
+// entry is a list's item, or a mapping's key and value.
+type entry []*yaml.Node
+
+func (e entry) value() *yaml.Node { return e[len(e)-1] }
+
+func width(n *yaml.Node) int {
+	if n.Kind == yaml.MappingNode {
+		return 2
+	}
+	return 1
+}
+
+// collection makes the text of a written list or mapping mean want. Whatever follows it starts at next.
+func (s *splicer) collection(n, want *yaml.Node, next int) {
+	had := s.plain.of(n)
+	if had == want && len(s.stale) == 0 {
+		return
+	}
+	if n.Anchor != "" && had != want {
+		s.stale[n] = true
+	}
+
+	wanted, inherited := s.pair(n, had, want)
+	// A key that goes could uncover one that it was hiding, in a merge or written twice.
+	uncovers := n.Kind == yaml.MappingNode && had != want && !sameKeys(had, want)
+	for i, step := 0, width(n); i < len(n.Content); i += step {
+		written, after := entry(n.Content[i:i+step]), next
+		if i+step < len(n.Content) {
+			after = s.offsets[n.Content[i+step]]
+		}
+		switch now, counts := wanted[i]; {
+		case counts && s.fits(written, now):
+			if len(written.value().Content) > 0 {
+				s.collection(written.value(), now.value(), after)
+			}
+		case counts:
+			s.replace(n, i, after, now)
+		case !uncovers && !inherited.changed && !slices.ContainsFunc(written, s.usesStale):
+		case isMerge(written[0]):
+			s.replace(n, i, after, inherited.entries)
+			inherited.entries = nil
+		default:
+			s.replace(n, i, after, nil)
+		}
+	}
+	if added := want.Content[len(had.Content):]; len(added) > 0 {
+		s.extend(n, next, added)
+	}
+}
+
+// inheritance is what a mapping's merge keys must now supply.
+type inheritance struct {
+	entries []*yaml.Node
+	changed bool
+}
+
+// pair returns the wanted entry for each written one that counts, by its index in Content.
+func (s *splicer) pair(n, had, want *yaml.Node) (map[int]entry, inheritance) {
+	wanted, step := map[int]entry{}, width(n)
+	places := map[*yaml.Node]int{}
+	for i := 0; step == 2 && i < len(n.Content); i += step {
+		places[s.plain.of(n.Content[i])] = i
+	}
+	var inherited inheritance
+	for i := 0; i < len(had.Content); i += step {
+		now := want.Content[i : i+step]
+		if step == 1 {
+			wanted[i] = now
+		} else if place, written := places[had.Content[i]]; written {
+			wanted[place] = now
+		} else {
+			inherited.entries = append(inherited.entries, now...)
+			inherited.changed = inherited.changed || !slices.Equal(now, had.Content[i:i+step])
+		}
+	}
+	return wanted, inherited
+}
+
+func sameKeys(had, want *yaml.Node) bool {
+	for i := 0; i < len(had.Content); i += 2 {
+		if had.Content[i] != want.Content[i] {
+			return false
+		}
+	}
+	return true
+}
+
+// fits says whether a written entry can stay, with changes inside its value at most.
+func (s *splicer) fits(written, now entry) bool {
+	if len(written) == 2 && (s.plain.of(written[0]) != now[0] || s.usesStale(written[0])) {
+		return false
+	}
+	value := written.value()
+	if len(value.Content) > 0 {
+		// An edited copy of a collection keeps its line, and a new value has none.
+		return now.value() != nil && now.value().Line == value.Line
+	}
+	return s.plain.of(value) == now.value() && !s.usesStale(value)
+}
+
+func (s *splicer) usesStale(n *yaml.Node) bool {
+	return s.stale[n.Alias] || slices.ContainsFunc(n.Content, s.usesStale)
+}
+
+func (s *splicer) markStale(n *yaml.Node) {
+	if n.Anchor != "" {
+		s.stale[n] = true
+	}
+	for _, child := range n.Content {
+		s.markStale(child)
+	}
+}
+
+// end returns where the entry at index i of parent ends.
+func (s *splicer) end(parent *yaml.Node, i, next int) int {
+	start := s.offsets[parent.Content[i]]
+	if isFlow(parent) {
+		return flowEnd(s.body, start)
+	}
+	return blockEnd(s.body, parent.Content[i+width(parent)-1], start, next)
+}
+
+func isFlow(n *yaml.Node) bool { return n.Style&yaml.FlowStyle != 0 }
+
+// replace writes entries, which may be none, over the one at index i of parent. Its comments move above them.
+func (s *splicer) replace(parent *yaml.Node, i, next int, entries []*yaml.Node) {
+	step := width(parent)
+	for _, n := range parent.Content[i : i+step] {
+		s.markStale(n)
+	}
+	start, end := s.offsets[parent.Content[i]], s.end(parent, i, next)
+	lines := comments(s.body[start:end])
+	margin, ownLine := s.margin(parent, i)
+	text := s.print(parent, entries, ownLine)
+	if step == 1 && !isFlow(parent) {
+		text = strings.ReplaceAll(strings.TrimPrefix(text, "- "), "\n  ", "\n") // the dash is there already
+	}
+
+	switch last := i+step == len(parent.Content); {
+	case text != "":
+		lines = append(lines, text)
+	case isFlow(parent) && !last:
+		end, lines = next, append(comments(s.body[start:next]), "")
+	case isFlow(parent) && i > 0:
+		start = flowEnd(s.body, s.offsets[parent.Content[i-step]])
+		lines = append(comments(s.body[start:end]), "")
+		lines[0] = strings.TrimSuffix(" "+lines[0], " ")
+	case len(lines) == 0 && ownLine:
+		_, length := cutLine(s.body[end:])
+		start, end = start-len(margin), end+length
+	}
+	s.write(start, end, strings.Join(lines, "\n"), margin)
+}
+
+// extend adds entries after the last of parent.
+func (s *splicer) extend(parent *yaml.Node, next int, entries []*yaml.Node) {
+	last := len(parent.Content) - width(parent)
+	end := s.end(parent, last, next)
+	margin, ownLine := s.margin(parent, last)
+	separator := "\n"
+	switch {
+	case isFlow(parent) && ownLine:
+		separator = ",\n"
+	case isFlow(parent):
+		separator = ", "
+	case parent.Kind == yaml.SequenceNode:
+		dash := max(bytes.LastIndexByte(s.body[:s.offsets[parent.Content[last]]], '-'), 0)
+		margin = strings.Repeat(" ", dash-lineStart(s.body, dash))
+	}
+	s.write(end, end, separator+s.print(parent, entries, ownLine), margin)
+}
+
+// margin returns the indentation that puts a line level with the entry at index i of parent, and whether that
+// entry starts its line.
+func (s *splicer) margin(parent *yaml.Node, i int) (margin string, ownLine bool) {
+	const most = 1 << 10 // further in, it is a long line of flow style, where any indentation will do
+	first := parent.Content[i]
+	start := s.offsets[first]
+	width := min(first.Column-1, most, start)
+	if before := s.body[start-width : start]; width < most && len(bytes.TrimSpace(before)) == 0 {
+		return string(before), true
+	}
+	return strings.Repeat(" ", width), false
+}
+
+// print returns entries in the style of parent, without its brackets.
+func (s *splicer) print(parent *yaml.Node, entries []*yaml.Node, ownLine bool) string {
+	n := printable(&yaml.Node{Kind: parent.Kind, Style: parent.Style & yaml.FlowStyle, Content: entries})
+	if len(n.Content) == 0 {
+		return ""
+	}
+	var text, unit string
+	var err error
+	if s.isJSON {
+		if ownLine {
+			unit, _ = s.margin(s.root, 0)
+		}
+		text, err = printJSON(n, unit)
+		text = strings.ReplaceAll(text, "\n"+unit, "\n")
+	} else {
+		text, err = s.layout.print(n)
+	}
+	if err != nil {
+		s.err = err
+		return ""
+	}
+	if isFlow(parent) {
+		text = strings.TrimSpace(text[1 : len(text)-1])
+	}
+	return text
+}
+
+// write puts text in place of body[start:end], with margin before each of its lines but the first.
+func (s *splicer) write(start, end int, text, margin string) {
+	if start < s.copied || end < start {
+		s.err = errors.New("two changes overlap")
+		return
+	}
+	s.out = append(s.out, s.body[s.copied:start]...)
+	s.out = append(s.out, strings.ReplaceAll(text, "\n", s.newline+margin)...)
+	s.copied = end
+}

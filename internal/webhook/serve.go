@@ -1,0 +1,67 @@
+package webhook
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"net"
+	"net/http"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/healthbridge/healthbridge/internal/credfile"
+)
+
+// requestTimeout is the longest that the API server can be told to wait for a webhook.
+const requestTimeout = 30 * time.Second
+
+// Server serves a handler over HTTPS.
+type Server struct {
+	Handler http.Handler
+	// Certificate is read for each connection, so a rotated one is used without a restart.
+	Certificate *credfile.Source[*tls.Certificate]
+	// Drain is how long to go on serving once told to stop. API servers learn of a stopping pod a little late,
+	// and a pod that they fail to send here is admitted without a sidecar.
+	Drain time.Duration
+	Log   *zap.Logger
+}
+
+// Serve answers until ctx ends and the drain has passed, and then finishes the requests in flight.
+func (s Server) Serve(ctx context.Context, listener net.Listener) error {
+	errorLog, err := zap.NewStdLogAt(s.Log, zap.WarnLevel) // a failed handshake is the only sign of a wrong caBundle
+	if err != nil {
+		return err
+	}
+	server := &http.Server{
+		Handler: s.Handler,
+		TLSConfig: &tls.Config{
+			MinVersion:     tls.VersionTLS12,
+			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.Certificate.Get() },
+		},
+		ReadHeaderTimeout: 5 * time.Second,
+		ReadTimeout:       requestTimeout,
+		WriteTimeout:      requestTimeout,
+		IdleTimeout:       2 * time.Minute, // longer than the API server's, so that it is the one to close
+		MaxHeaderBytes:    64 << 10,
+		ErrorLog:          errorLog,
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.ServeTLS(listener, "", "") }()
+	s.Log.Info("listening", zap.Stringer("addr", listener.Addr()))
+
+	select {
+	case err := <-failed:
+		return fmt.Errorf("serving on %s: %w", listener.Addr(), err)
+	case <-ctx.Done():
+	}
+	s.Log.Info("stopping", zap.Stringer("drain", s.Drain))
+	time.Sleep(s.Drain)
+
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
+	defer cancel()
+	if err := server.Shutdown(ctx); err != nil {
+		return fmt.Errorf("finishing the last requests: %w", err)
+	}
+	return nil
+}
