@@ -1,0 +1,59 @@
+package bridge_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/healthbridge/healthbridge/bridge"
+	"github.com/healthbridge/healthbridge/internal/testpki"
+	"github.com/healthbridge/healthbridge/internal/testserver"
+)
+
+func TestMetrics(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, app *testserver.Server, target bridge.Target) {
+		app.OnCheck(testserver.Delay(50 * time.Millisecond))
+		b := runConfig(t, bridge.Config{Checks: []bridge.Check{{Target: target}}, Version: "v9"})
+		pass(2500 * time.Millisecond)
+		app.Set("", testserver.NotServing)
+		pass(time.Second)
+		for _, target := range []string{"/healthz", "/healthz?verbose=CALLER", "/livez/CALLER", "/CALLER"} {
+			b.code(target)
+		}
+
+		body := b.body("/metrics")
+		expectContains(t, body,
+			`healthbridge_check_state{check="default",state="not_serving"} 1`+"\n",
+			`healthbridge_check_state{check="default",state="serving"} 0`+"\n",
+			`healthbridge_polls_total{check="default",outcome="serving"} 3`+"\n",
+			`healthbridge_polls_total{check="default",outcome="not_serving"} 1`+"\n",
+			`healthbridge_polls_total{check="default",outcome="timeout"} 0`+"\n",
+			`healthbridge_state_changes_total{check="default"} 2`+"\n",
+			`healthbridge_poll_duration_seconds_bucket{check="default",le="0.025"} 0`+"\n",
+			`healthbridge_poll_duration_seconds_bucket{check="default",le="0.1"} 4`+"\n",
+			`healthbridge_result_age_seconds{check="default"} 0.45`+"\n",
+			`healthbridge_http_requests_total{code="503",route="healthz"} 2`+"\n",
+			`healthbridge_http_requests_total{code="404",route="livez"} 1`+"\n",
+			`healthbridge_http_requests_total{code="404",route="other"} 1`+"\n",
+			"healthbridge_draining 0\n",
+			`version="v9"} 1`+"\n")
+		if strings.Contains(body, "CALLER") {
+			t.Error("a caller's text is in a label")
+		}
+	})
+}
+
+func TestCertificateExpiryOutlivesTheConnection(t *testing.T) {
+	ca := testpki.NewCA(t)
+	server, client := ca.IssueUntil(time.Now().Add(time.Hour), "127.0.0.1"), ca.Issue("client")
+	app := testserver.Start(t, testserver.Options{TLS: server.ServerTLS(ca)})
+	b := run(t, bridge.Check{Target: withTLS(at(t, app.Addr), ca, client.Certificate)})
+	b.await("/healthz", 200)
+	app.Kill()
+	b.await("/healthz", 502)
+	for role, cert := range map[string]testpki.Cert{"server": server, "client": client} {
+		expectContains(t, b.body("/metrics"), fmt.Sprintf(
+			"healthbridge_certificate_expiry_timestamp_seconds{certificate=%q,check=\"default\"} %v\n", role, float64(cert.Leaf.NotAfter.Unix())))
+	}
+}

@@ -1,0 +1,250 @@
+package bridge_test
+
+import (
+	"context"
+	"net"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	healthpb "google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/metadata"
+
+	"github.com/healthbridge/healthbridge/bridge"
+	"github.com/healthbridge/healthbridge/internal/testserver"
+)
+
+// moment is enough fake time for an event to be acted on.
+const moment = 10 * time.Millisecond
+
+func expectCount(t *testing.T, what string, counter *atomic.Int64, want int64) {
+	t.Helper()
+	if got := counter.Load(); got != want {
+		t.Fatalf("%d %s, want %d", got, what, want)
+	}
+}
+
+func TestAHungAppDelaysNoCaller(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, app *testserver.Server, target bridge.Target) {
+		b := run(t, bridge.Check{Target: target})
+		pass(0)
+		app.OnCheck(testserver.Hang)
+		pass(bridge.DefaultInterval)
+
+		start := time.Now()
+		var callers sync.WaitGroup
+		for range 200 {
+			callers.Go(func() {
+				if code := b.code("/healthz"); code != 200 || time.Since(start) != 0 {
+					t.Errorf("%d after %v, want the last verdict at once", code, time.Since(start))
+				}
+			})
+		}
+		callers.Wait()
+		pass(bridge.DefaultTimeout - moment)
+		expectCount(t, "Checks, one of them in flight", &app.Checks, 2)
+		pass(moment)
+		b.expect("/healthz", 504)
+	})
+}
+
+func TestAnAppThatReturnsIsSeenWithinASecond(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, app *testserver.Server, target bridge.Target) {
+		app.Kill()
+		b := run(t, bridge.Check{Target: target, Interval: time.Minute})
+		pass(10*time.Minute + moment)
+		b.expect("/healthz", 502)
+		b.expect("/ping", 200)
+		app.Restart()
+		pass(time.Second)
+		b.expect("/healthz", 200)
+	})
+}
+
+func TestAServiceRegisteredLatePassesAtTheNextPoll(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, app *testserver.Server, target bridge.Target) {
+		b := run(t, bridge.Check{Target: target, Service: "late"})
+		pass(time.Minute)
+		b.expect("/healthz", 500)
+		app.Set("late", testserver.Serving)
+		pass(bridge.DefaultInterval)
+		b.expect("/healthz", 200)
+	})
+}
+
+func TestAStalledListenerIsNoticed(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, app *testserver.Server, target bridge.Target) {
+		b := run(t, bridge.Check{Target: target})
+		pass(0)
+		app.StallAccepts()
+		pass(bridge.DefaultMaxConnectionAge - moment)
+		b.expectOnly(bridge.Serving)
+		pass(bridge.DefaultInterval + bridge.DefaultTimeout)
+		b.expect("/healthz", 504)
+	})
+}
+
+func TestConnectionsArePacedByAge(t *testing.T) {
+	for age, want := range map[time.Duration]int64{0: 4, time.Nanosecond: 31, time.Hour: 1} {
+		onFakeClock(t, func(t *testing.T, app *testserver.Server, target bridge.Target) {
+			b := run(t, bridge.Check{Target: target, MaxConnectionAge: age})
+			pass(30 * time.Second)
+			expectCount(t, "Checks", &app.Checks, 31)
+			expectCount(t, "connections", &app.Connections, want)
+			b.expectOnly(bridge.Serving)
+		})
+	}
+}
+
+func TestAFailureDropsTheConnectionAndNotServingDoesNot(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, app *testserver.Server, target bridge.Target) {
+		app.Set("", testserver.NotServing)
+		run(t, bridge.Check{Target: target})
+		pass(2 * time.Second)
+		expectCount(t, "connections", &app.Connections, 1)
+		app.OnCheck(testserver.Fail(codes.Internal, "no"))
+		pass(3 * time.Second)
+		expectCount(t, "connections", &app.Connections, 3)
+	})
+}
+
+func TestTheIntervalRunsFromStartToStart(t *testing.T) {
+	for delay, want := range map[time.Duration]int64{600 * time.Millisecond: 11, 2 * time.Second: 6} {
+		onFakeClock(t, func(t *testing.T, app *testserver.Server, target bridge.Target) {
+			app.OnCheck(testserver.Delay(delay))
+			run(t, bridge.Check{Target: target})
+			pass(10 * time.Second)
+			expectCount(t, "Checks", &app.Checks, want)
+		})
+	}
+}
+
+func TestWatchTriggersAPollAndIsNotAVerdict(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, app *testserver.Server, target bridge.Target) {
+		b := run(t, bridge.Check{Target: target, Watch: true, Interval: never, MaxConnectionAge: 2 * never})
+		pass(moment)
+		expectCount(t, "Checks after the stream's first status", &app.Checks, 1)
+		app.Set("", testserver.NotServing)
+		pass(moment)
+		b.expect("/healthz", 503)
+
+		app.OnCheck(testserver.Fail(codes.Internal, "only Watch is well"))
+		app.Set("", testserver.Serving)
+		pass(moment)
+		b.expect("/healthz", 500)
+		expectCount(t, "Watch streams", &app.Watches, 1)
+	})
+}
+
+func TestTriggeredPollsAreBudgeted(t *testing.T) {
+	for name, provoke := range map[string]func(app *testserver.Server, i int){
+		"a flapping Watch": func(app *testserver.Server, i int) {
+			app.Set("", testserver.Serving+healthpb.HealthCheckResponse_ServingStatus(i%2))
+		},
+		"lost connections": func(app *testserver.Server, _ int) { app.Restart() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			onFakeClock(t, func(t *testing.T, app *testserver.Server, target bridge.Target) {
+				var polls atomic.Int64
+				target.Headers = func() (metadata.MD, error) { polls.Add(1); time.Sleep(time.Millisecond); return nil, nil }
+				run(t, bridge.Check{Target: target, Watch: true})
+				for i := range 1000 {
+					pass(moment)
+					provoke(app, i)
+					if i == 50 {
+						expectCount(t, "polls in half an interval", &polls, 1+3)
+					}
+				}
+				// A first poll and a burst, then in each interval at most one triggered and one due.
+				if got := polls.Load(); got > 1+3+2*10 {
+					t.Errorf("%d polls in 10 intervals", got)
+				}
+			})
+		})
+	}
+}
+
+func TestAResultExpires(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, _ *testserver.Server, target bridge.Target) {
+		const expiry = bridge.DefaultInterval + bridge.DefaultTimeout + time.Second
+		b := run(t, bridge.Check{Target: target})
+		b.expect("/livez?strict", 200)
+		pass(0)
+		b.stop()
+
+		pass(expiry - time.Nanosecond)
+		b.expect("/healthz", 200)
+		pass(time.Nanosecond)
+		for route, want := range map[string]int{"/healthz": 503, "/readyz": 503, "/livez": 200, "/livez?strict": 200, "/ping": 200} {
+			b.expect(route, want)
+		}
+		expectContains(t, b.body("/healthz"), "unknown: the last result, serving, has expired")
+		expectContains(t, b.body("/metrics"), `healthbridge_check_state{check="default",state="unknown"} 1`)
+		pass(expiry)
+		b.expect("/ping", 503)
+	})
+}
+
+func TestThereIsNoVerdictBeforeTheFirstResult(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, app *testserver.Server, target bridge.Target) {
+		app.OnCheck(testserver.Hang)
+		b := run(t, bridge.Check{Target: target})
+		pass(time.Second)
+		for route, want := range map[string]int{"/healthz": 503, "/readyz": 503, "/livez": 200, "/livez?strict": 200} {
+			b.expect(route, want)
+		}
+		expectContains(t, b.body("/healthz"), "unknown: no result yet")
+		b.stop()
+		if history := b.first().History; len(history) != 0 {
+			t.Errorf("a poll that was cut short was recorded: %+v", history)
+		}
+	})
+}
+
+func TestAPollThatEndsLateIsTheBridgesFault(t *testing.T) {
+	for late, want := range map[time.Duration]bridge.State{500 * time.Millisecond: bridge.Timeout, 501 * time.Millisecond: bridge.Unknown} {
+		onFakeClock(t, func(t *testing.T, app *testserver.Server, _ bridge.Target) {
+			frozen := bridge.Piped(func(ctx context.Context) (net.Conn, error) {
+				time.Sleep(bridge.DefaultTimeout + late)
+				return app.Dial(ctx)
+			})
+			b := run(t, bridge.Check{Target: frozen, Interval: never})
+			pass(bridge.DefaultTimeout + late)
+			b.expectOnly(want)
+			if age := b.first().AgeSeconds; age != late.Seconds() {
+				t.Errorf("the result is %v s old, want it stamped at its deadline", age)
+			}
+		})
+	}
+}
+
+func TestThresholdsHoldOnlyReadiness(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, app *testserver.Server, target bridge.Target) {
+		b := runConfig(t, bridge.Config{Checks: []bridge.Check{{Target: target}}, FailureThreshold: 3, SuccessThreshold: 2})
+		pass(0)
+		b.expect("/healthz", 200)
+		expectContains(t, b.body("/readyz"), "only 1 of 2 polls")
+
+		fail := testserver.Fail(codes.Unavailable, "away")
+		notServing := func(context.Context) (*healthpb.HealthCheckResponse, error) {
+			return &healthpb.HealthCheckResponse{Status: testserver.NotServing}, nil
+		}
+		for _, step := range []struct {
+			hook          testserver.Hook
+			health, ready int
+		}{
+			{nil, 200, 200},
+			{fail, 502, 200}, {fail, 502, 200}, {nil, 200, 200}, // not three in a row
+			{fail, 502, 200}, {fail, 502, 200}, {fail, 502, 502},
+			{nil, 200, 503}, {fail, 502, 502}, {nil, 200, 503}, {nil, 200, 200},
+			{notServing, 503, 503}, // at once
+		} {
+			app.OnCheck(step.hook)
+			pass(bridge.DefaultInterval)
+			b.expect("/healthz", step.health)
+			b.expect("/readyz", step.ready)
+		}
+	})
+}

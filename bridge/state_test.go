@@ -1,0 +1,181 @@
+package bridge_test
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"net"
+	"net/http"
+	"os"
+	"testing"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials/insecure"
+	healthpb "google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/metadata"
+
+	"github.com/healthbridge/healthbridge/bridge"
+	"github.com/healthbridge/healthbridge/internal/testpki"
+	"github.com/healthbridge/healthbridge/internal/testserver"
+)
+
+// Every way into each state, against a real server, and then every route's answer in that state.
+func TestStates(t *testing.T) {
+	answers := map[bridge.State]struct{ health, live, strict int }{
+		bridge.Serving:     {200, 200, 200},
+		bridge.NotServing:  {503, 200, 503},
+		bridge.Rejected:    {500, 200, 500},
+		bridge.Unreachable: {502, 502, 502},
+		bridge.Timeout:     {504, 504, 504},
+		bridge.Unknown:     {503, 200, 200},
+	}
+
+	type setup func(*testing.T) bridge.Target
+	ca, otherCA := testpki.NewCA(t), testpki.NewCA(t)
+	cert := ca.Issue("127.0.0.1")
+	serve := func(options testserver.Options) setup {
+		return func(t *testing.T) bridge.Target { return at(t, testserver.Start(t, options).Addr) }
+	}
+	hooked := func(hook testserver.Hook) setup {
+		return func(t *testing.T) bridge.Target {
+			app := testserver.Start(t, testserver.Options{})
+			app.OnCheck(hook)
+			return at(t, app.Addr)
+		}
+	}
+	says := func(status healthpb.HealthCheckResponse_ServingStatus) setup {
+		return hooked(func(context.Context) (*healthpb.HealthCheckResponse, error) {
+			return &healthpb.HealthCheckResponse{Status: status}, nil
+		})
+	}
+	raw := func(handle func(net.Conn)) setup {
+		return func(t *testing.T) bridge.Target { return at(t, testserver.Raw(t, handle)) }
+	}
+	http1 := func(config *tls.Config) setup {
+		return func(t *testing.T) bridge.Target { return at(t, testserver.HTTP1(t, config, http.NotFoundHandler())) }
+	}
+	secure := func(s setup, client ...tls.Certificate) setup {
+		return func(t *testing.T) bridge.Target { return withTLS(s(t), ca, client...) }
+	}
+	serveTLS := func(cert testpki.Cert, clients *testpki.CA) setup {
+		return serve(testserver.Options{TLS: cert.ServerTLS(clients)})
+	}
+	changed := func(change func(*bridge.Target)) setup {
+		return func(t *testing.T) bridge.Target {
+			target := serve(testserver.Options{})(t)
+			change(&target)
+			return target
+		}
+	}
+	tls12 := cert.ServerTLS(ca)
+	tls12.MaxVersion = tls.VersionTLS12
+
+	for _, test := range []struct {
+		name    string
+		target  setup
+		service string
+		want    bridge.State
+		cause   string
+	}{
+		{name: "SERVING", target: says(testserver.Serving), want: bridge.Serving},
+		{name: "TLS", target: secure(serveTLS(cert, nil)), want: bridge.Serving},
+		{name: "mutual TLS", target: secure(serveTLS(cert, ca), ca.Issue("client").Certificate), want: bridge.Serving},
+		{name: "other credentials", target: changed(func(t *bridge.Target) { t.Credentials = insecure.NewCredentials() }), want: bridge.Serving},
+		{name: "a reply under the cap", target: hooked(testserver.BigReply(15 << 10)), want: bridge.Serving},
+		{name: "headers under the cap", target: hooked(testserver.BigHeaders(15 << 10)), want: bridge.Serving},
+
+		{name: "NOT_SERVING", target: says(testserver.NotServing), want: bridge.NotServing, cause: "says NOT_SERVING"},
+		{name: "an empty reply", target: says(0), want: bridge.NotServing, cause: "says UNKNOWN"},
+		{name: "status 99", target: says(99), want: bridge.NotServing, cause: "says 99"},
+
+		{name: "unknown service", target: serve(testserver.Options{}), service: "late", want: bridge.Rejected, cause: `knows no service "late"`},
+		{name: "no health service", target: serve(testserver.Options{NoHealth: true}), want: bridge.Rejected, cause: "has no grpc.health.v1.Health service"},
+		{name: "UNAUTHENTICATED", target: hooked(testserver.Fail(codes.Unauthenticated, "who?")), want: bridge.Rejected, cause: "UNAUTHENTICATED: who?"},
+		{name: "CANCELLED", target: hooked(testserver.Fail(codes.Canceled, "no")), want: bridge.Rejected, cause: "CANCELED: no"},
+		{name: "a reply over the cap", target: hooked(testserver.BigReply(17 << 10)), want: bridge.Rejected, cause: "RESOURCE_EXHAUSTED"},
+		{name: "headers over the cap", target: hooked(testserver.BigHeaders(17 << 10)), want: bridge.Rejected},
+		{name: "headers far over the cap", target: hooked(testserver.BigHeaders(1 << 20)), want: bridge.Rejected},
+		{name: "wrong CA", target: secure(serveTLS(otherCA.Issue("127.0.0.1"), nil)), want: bridge.Rejected, cause: "unknown authority"},
+		{name: "wrong name", target: secure(serveTLS(ca.Issue("127.9.9.9"), nil)), want: bridge.Rejected, cause: "valid for 127.9.9.9, not 127.0.0.1"},
+		{name: "expired", target: secure(serveTLS(ca.IssueUntil(time.Now().Add(-time.Hour), "127.0.0.1"), nil)), want: bridge.Rejected, cause: "expired"},
+		{name: "no client certificate", target: secure(serveTLS(cert, ca)), want: bridge.Rejected, cause: "certificate required"},
+		{name: "no client certificate in TLS 1.2", target: secure(serve(testserver.Options{TLS: tls12})), want: bridge.Rejected, cause: "remote error"},
+		{name: "no ALPN", target: secure(raw(testserver.NoALPN(cert.ServerTLS(nil)))), want: bridge.Rejected, cause: "ALPN"},
+		{name: "HTTPS without h2", target: secure(http1(cert.ServerTLS(nil))), want: bridge.Rejected, cause: "no application protocol"},
+		{name: "TLS against plaintext", target: secure(serve(testserver.Options{})), want: bridge.Rejected, cause: "does not speak TLS"},
+
+		{name: "plaintext against TLS", target: serveTLS(cert, nil), want: bridge.Unreachable, cause: "expect TLS"},
+		{name: "refused", target: func(t *testing.T) bridge.Target { return at(t, testserver.FreeAddr(t)) }, want: bridge.Unreachable, cause: "connection refused"},
+		{name: "no such socket", target: func(t *testing.T) bridge.Target { return at(t, "unix:"+testserver.SocketPath(t)) }, want: bridge.Unreachable, cause: "no such file"},
+		// The resolver refuses an empty label by itself, so no query leaves the machine.
+		{name: "no such host", target: func(t *testing.T) bridge.Target { return at(t, "a..b:1") }, want: bridge.Unreachable, cause: "no such host"},
+		{name: "reset", target: raw(testserver.Reset), want: bridge.Unreachable},
+		{name: "EOF", target: raw(func(net.Conn) {}), want: bridge.Unreachable, cause: "hung up"},
+		{name: "EOF in a handshake", target: secure(raw(func(net.Conn) {})), want: bridge.Unreachable, cause: "hung up"},
+		{name: "HTTP 1", target: http1(nil), want: bridge.Unreachable, cause: "speaks HTTP/1"},
+		{name: "SSH", target: raw(testserver.Greet("SSH-2.0-OpenSSH_9.2\r\n")), want: bridge.Unreachable, cause: `began with "SSH-2.0`},
+		{name: "UNAVAILABLE", target: hooked(testserver.Fail(codes.Unavailable, "no upstream")), want: bridge.Unreachable, cause: "UNAVAILABLE: no upstream"},
+
+		{name: "hung handler", target: hooked(testserver.Hang), want: bridge.Timeout, cause: "deadline"},
+		{name: "silent server", target: raw(testserver.Silent), want: bridge.Timeout, cause: "said nothing"},
+		{name: "silent handshake", target: secure(raw(testserver.Silent)), want: bridge.Timeout, cause: "did not finish the handshake"},
+		{name: "DEADLINE_EXCEEDED", target: hooked(testserver.Fail(codes.DeadlineExceeded, "database")), want: bridge.Timeout, cause: "DEADLINE_EXCEEDED: database"},
+
+		{name: "no certificate yet", want: bridge.Unknown, cause: "no credentials: not there", target: changed(func(t *bridge.Target) {
+			t.TLS = func() (*tls.Config, error) { return nil, errors.New("not there") }
+		})},
+		{name: "no token yet", want: bridge.Unknown, cause: "no credentials: not there", target: changed(func(t *bridge.Target) {
+			t.Headers = func() (metadata.MD, error) { return nil, errors.New("not there") }
+		})},
+		{name: "no permission on a socket", want: bridge.Unknown, cause: "permission denied", target: func(t *testing.T) bridge.Target {
+			if os.Getuid() == 0 {
+				t.Skip("root can open any socket; test/process covers this as another user")
+			}
+			path := testserver.SocketPath(t)
+			app := testserver.Start(t, testserver.Options{Addr: "unix:" + path})
+			if err := os.Chmod(path, 0); err != nil {
+				t.Fatal(err)
+			}
+			return at(t, app.Addr)
+		}},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			t.Parallel()
+			timeout := cmp.Or(map[bridge.State]time.Duration{bridge.Timeout: 400 * time.Millisecond}[test.want], time.Minute)
+			b := run(t, bridge.Check{Target: test.target(t), Service: test.service, Interval: never, Timeout: timeout}).polled()
+			b.expectOnly(test.want)
+			expectContains(t, b.first().Cause, test.cause)
+			want := answers[test.want]
+			for route, code := range map[string]int{
+				"/healthz": want.health, "/readyz": want.health, "/": want.health, "/livez": want.live, "/livez?strict": want.strict,
+				"/ping": 200, "/status": 200, "/metrics": 200,
+			} {
+				b.expect(route, code)
+			}
+		})
+	}
+}
+
+// These faults are races between a write and the server's hanging up.
+func TestTheSameFaultGivesTheSameState(t *testing.T) {
+	ca := testpki.NewCA(t)
+	mutual := testserver.Start(t, testserver.Options{TLS: ca.Issue("127.0.0.1").ServerTLS(ca)})
+	plain := testserver.Start(t, testserver.Options{})
+	for name, test := range map[string]struct {
+		target bridge.Target
+		want   bridge.State
+	}{
+		"no client certificate": {withTLS(at(t, mutual.Addr), ca), bridge.Rejected},
+		"TLS against plaintext": {withTLS(at(t, plain.Addr), ca), bridge.Rejected},
+		"plaintext against TLS": {at(t, mutual.Addr), bridge.Unreachable},
+	} {
+		for i := range 100 {
+			_, err := bridge.Dial(t.Context(), test.target, nil)
+			if failure, ok := errors.AsType[*bridge.Error](err); !ok || failure.State != test.want {
+				t.Fatalf("%s, dial %d: %#v, want %s", name, i, err, test.want)
+			}
+		}
+	}
+}
