@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+
+	"github.com/healthbridge/healthbridge/internal/printable"
 )
 
 // ErrProbeAddress marks an -addr that cannot be dialled. grpc_health_probe counts that as a failure to
@@ -115,7 +117,7 @@ func fromGoArgs(fs *pflag.FlagSet, args []string) (settings []setting, rest []st
 		if name, ok := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); ok {
 			return nil, nil, unknownFlag(fs, name, "flag", "-")
 		}
-		return nil, nil, fmt.Errorf("%w; -help lists the flags", err)
+		return nil, nil, fmt.Errorf("%s; -help lists the flags", printable.Escape(err.Error()))
 	case *version:
 		return nil, nil, ErrVersion
 	}

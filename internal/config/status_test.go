@@ -1,0 +1,25 @@
+package config_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/healthbridge/healthbridge/internal/config"
+)
+
+func TestStatusFindsTheBridge(t *testing.T) {
+	for _, test := range []struct{ args, listen, cert, want string }{
+		{want: "http://localhost:8086/status"},
+		{listen: "0.0.0.0:1", want: "http://localhost:1/status"},
+		{listen: "127.5.6.7:1", cert: "crt", want: "https://127.5.6.7:1/status"},
+		{args: "[::1]:2", listen: ":1", cert: "crt", want: "http://[::1]:2/status"},
+		{args: ":2 --tls-no-verify", want: "https://localhost:2/status"},
+		{args: "--json HTTP://user:password@a/prefix/livez/db?strict", want: "http://a/prefix/status"},
+	} {
+		env := map[string]string{"HEALTHBRIDGE_LISTEN": test.listen, "HEALTHBRIDGE_LISTEN_TLS_CERT": test.cert}
+		got, err := config.ParseStatus(strings.Fields(test.args), func(name string) string { return env[name] })
+		if err != nil || got.URL.String() != test.want {
+			t.Errorf("%+v: %v, %v", test, got.URL, err)
+		}
+	}
+}
