@@ -1,0 +1,89 @@
+PREFIX  ?= /usr/local
+BIN     ?= bin
+DOCKER  ?= docker
+# With no git checkout this is empty, and the binaries take the version from their build info.
+VERSION ?= $(shell scripts/version)
+
+IMAGE         ?= healthbridge:dev
+INJECT_IMAGE  ?= healthbridge-inject:dev
+EXAMPLE_IMAGE ?= healthbridge-example:dev
+BUSYBOX_IMAGE ?= busybox:stable
+export VERSION IMAGE INJECT_IMAGE EXAMPLE_IMAGE BUSYBOX_IMAGE
+
+# Extra flags for go test, such as -run or -v.
+TESTFLAGS ?=
+SUITE = go test -count=1 -timeout 30m $(TESTFLAGS)
+
+TOOLS := $(CURDIR)/.tools
+export PATH := $(TOOLS):$(PATH)
+
+.DEFAULT_GOAL := help
+.PHONY: help build install demo test lint interop image e2e dist bench bench-cluster soak fuzz clean FORCE
+
+help: ## list the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: $(BIN)/healthbridge $(BIN)/healthbridge-inject ## the release build, into bin/
+
+$(BIN)/healthbridge $(BIN)/healthbridge-inject: $(BIN)/%: FORCE
+	@scripts/build -o $@ ./cmd/$*
+
+$(BIN)/app: FORCE
+	@scripts/build -o $@ ./examples/app
+
+install: build ## copy both binaries to DESTDIR/PREFIX/bin
+	install -d "$(DESTDIR)$(PREFIX)/bin"
+	install -m 755 $(BIN)/healthbridge $(BIN)/healthbridge-inject "$(DESTDIR)$(PREFIX)/bin"
+
+demo: $(BIN)/healthbridge $(BIN)/app ## show /healthz following an app through its failures
+	@go run ./examples/demo $(BIN)
+
+test: ## unit, property and process tests, with the race detector
+	$(SUITE) -race ./...
+
+lint: ## go vet and golangci-lint, on tests too
+	go vet -tags bench,e2e,interop,soak ./...
+	golangci-lint run
+
+interop: $(TOOLS)/grpc-health-probe test/interop/node/node_modules ## against etcd, Node, HAProxy, promtool, helm and grpc_health_probe
+	$(SUITE) -tags interop ./test/interop ./deploy/helm
+
+image: ## build the sidecar's, the injector's and the example's images
+	$(DOCKER) build --build-arg VERSION=$(VERSION) -t $(IMAGE) .
+	$(DOCKER) build --build-arg VERSION=$(VERSION) -t $(INJECT_IMAGE) --target inject .
+	$(DOCKER) build -t $(EXAMPLE_IMAGE) --target example .
+
+e2e: ## under a real kubelet: needs KUBECONFIG, with the three images loaded
+	$(SUITE) -tags e2e -parallel 8 ./test/e2e
+
+dist: $(TOOLS)/nfpm ## archives, packages and checksums, into dist/
+	scripts/dist
+
+bench: $(TOOLS)/grpc-health-probe ## measure beside grpc_health_probe, blackbox_exporter and nginx
+	$(SUITE) -tags bench -run '^$$' -bench . -benchtime 1x ./test/bench
+
+bench-cluster: ## measure the node's CPU for each kind of probe: needs what e2e needs
+	$(SUITE) -tags e2e -run '^$$' -bench . -benchtime 1x ./test/e2e
+
+POLLS ?= 100000
+soak: ## POLLS polls of a misbehaving app, with misbehaving clients
+	$(SUITE) -tags soak -v ./test/soak -polls $(POLLS)
+
+FUZZTIME ?= 2m
+fuzz: ## run each fuzz target for FUZZTIME
+	@grep -r --include '*_test.go' -o '^func Fuzz[A-Za-z]*' bridge internal | while IFS=': ' read -r file _ name; do \
+		go test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) "./$${file%/*}" || exit; \
+	done
+
+clean: ## remove what the other targets made
+	rm -rf bin dist .tools test/interop/node/node_modules
+
+# Stripped and static, as the sidecar is, so that their sizes and start-up costs compare.
+$(TOOLS)/grpc-health-probe:
+	CGO_ENABLED=0 GOBIN=$(TOOLS) go install -trimpath -ldflags '-s -w' github.com/grpc-ecosystem/grpc-health-probe@v0.4.63
+
+$(TOOLS)/nfpm:
+	CGO_ENABLED=0 GOBIN=$(TOOLS) go install -trimpath github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
+
+test/interop/node/node_modules: test/interop/node/package-lock.json
+	npm ci --prefix test/interop/node --no-audit --no-fund --ignore-scripts

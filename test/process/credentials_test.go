@@ -1,0 +1,147 @@
+//go:build unix
+
+package process_test
+
+import (
+	"bytes"
+	"crypto/tls"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/healthbridge/healthbridge/bridge"
+	"github.com/healthbridge/healthbridge/internal/testpki"
+	"github.com/healthbridge/healthbridge/internal/testproc"
+	"github.com/healthbridge/healthbridge/internal/testserver"
+	"github.com/healthbridge/healthbridge/internal/testwait"
+)
+
+// rotatingServer returns a server with mutual TLS, and a function that changes its configuration.
+func rotatingServer(t *testing.T, first *tls.Config) (app *testserver.Server, rotate func(*tls.Config)) {
+	t.Helper()
+	var current atomic.Pointer[tls.Config]
+	current.Store(first)
+	config := &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return current.Load(), nil }}
+	return testserver.Start(t, testserver.Options{TLS: config}), current.Store
+}
+
+func TestCertificatesRotate(t *testing.T) {
+	t.Parallel()
+	oldCA, newCA := testpki.NewCA(t), testpki.NewCA(t)
+	app, rotate := rotatingServer(t, oldCA.Issue("127.0.0.1").ServerTLS(oldCA))
+	client := oldCA.Issue("client")
+	s := newSecret(t).write(files{"ca": oldCA.CertPEM, "crt": client.CertPEM, "key": client.KeyPEM})
+	b := testproc.StartBridge(t, quickly("--addr", app.Addr, "--tls",
+		"--tls-ca-cert", s.path("ca"), "--tls-client-cert", s.path("crt"), "--tls-client-key", s.path("key"))...)
+	b.Becomes("/healthz", 200)
+
+	// Half written: a bundle that stops in its second certificate, and a new certificate beside the old key.
+	next := newCA.Issue("client")
+	s.write(files{"ca": append(bytes.Clone(newCA.CertPEM), oldCA.CertPEM[:100]...), "crt": next.CertPEM, "key": client.KeyPEM})
+	b.AwaitPolls(5)
+	s.write(files{"ca": nil})
+	b.AwaitPolls(5)
+	expectStates(t, b, bridge.Serving)
+	expectOccurrences(t, b.Stderr.String(), "keeping the last good credential", 2) // the bundle and the pair, once each
+
+	rotate(newCA.Issue("127.0.0.1").ServerTLS(newCA))
+	b.Becomes("/healthz", 500)
+	asWindowsSaves := func(text []byte) []byte {
+		return append([]byte("\ufeff"), bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))...)
+	}
+	s.write(files{"ca": asWindowsSaves(newCA.CertPEM), "crt": asWindowsSaves(next.CertPEM), "key": asWindowsSaves(next.KeyPEM)})
+	b.Becomes("/healthz", 200)
+}
+
+func TestATokenRotatesAndIsNeverShown(t *testing.T) {
+	t.Parallel()
+	const first, second = "first-Zq81xkPw7", "second-Lm44vbTy9"
+	app := testserver.Start(t, testserver.Options{})
+	app.OnCheck(testserver.RequireHeader("authorization", "Bearer "+first, "Bearer "+second))
+	s := newSecret(t).write(files{"token": []byte(first + "\n")})
+	b := testproc.StartBridge(t, quickly("-v", "--addr", app.Addr, "--bearer-token-file", s.path("token"))...)
+	b.Becomes("/healthz", 200)
+
+	s.write(files{"token": []byte("\ufeffBearer " + second + "\r\n")})
+	b.AwaitPolls(2)
+	app.OnCheck(testserver.RequireHeader("authorization", "Bearer "+second))
+	s.write(files{"token": nil})
+	b.AwaitPolls(3)
+	expectStates(t, b, bridge.Serving)
+
+	app.OnCheck(testserver.RequireHeader("authorization")) // refuses it, and echoes it
+	b.Becomes("/healthz", 500)
+	b.Is("/healthz", 500, `UNAUTHENTICATED: bad authorization ["[redacted]"]`)
+	b.AwaitLog("UNAUTHENTICATED")
+	shown := b.Stderr.String()
+	for _, path := range []string{"/healthz", "/status", "/metrics"} {
+		_, body := b.Get(path)
+		shown += body
+	}
+	if strings.Contains(shown, first[6:]) || strings.Contains(shown, second[7:]) {
+		t.Errorf("a token is in:\n%s", shown)
+	}
+}
+
+func TestWaitForCredentials(t *testing.T) {
+	t.Parallel()
+	app := testserver.Start(t, testserver.Options{})
+	app.OnCheck(testserver.RequireHeader("x-key", "abc"))
+	s := newSecret(t)
+	b := testproc.StartBridge(t, quickly("--addr", app.Addr, "--rpc-header-file", "X-Key: "+s.path("key"), "--wait-for-credentials")...)
+	b.AwaitPolls(2)
+	b.Is("/healthz", 503, "unknown: no credentials: --rpc-header-file", s.path("key"))
+	b.Is("/livez?strict", 200)
+	s.write(files{"key": []byte(" abc\n")})
+	b.Becomes("/healthz", 200)
+}
+
+func TestSPIFFE(t *testing.T) {
+	t.Parallel()
+	const appID, bridgeID = "spiffe://example.org/app", "spiffe://example.org/bridge"
+	oldCA, newCA := testpki.NewCA(t), testpki.NewCA(t)
+	app, rotate := rotatingServer(t, oldCA.Issue(appID).ServerTLS(oldCA))
+	agent := testserver.StartWorkloadAPI(t)
+	socket := "SPIFFE_ENDPOINT_SOCKET=" + agent.Addr
+	probe := func(args ...string) *testproc.Process {
+		return testproc.Run(t, append([]string{socket, "healthbridge", "probe", "-spiffe", "-addr", app.Addr}, args...)...)
+	}
+
+	b := testproc.StartBridgeCommand(t, testproc.Command(append([]string{socket, "healthbridge"}, quickly("--addr", app.Addr, "--spiffe",
+		"--check", "name=pinned,spiffe-id="+appID, "--check", "name=any", "--check", "name=wrong,spiffe-id=spiffe://example.org/other")...)...))
+	b.AwaitPolls(6)
+	b.Is("/healthz/pinned", 503, "unknown: no credentials: --spiffe has no identity")
+	b.Is("/livez?strict", 200)
+
+	agent.Issue(oldCA.Issue(bridgeID), oldCA)
+	b.Becomes("/healthz?exclude=wrong", 200)
+	b.Becomes("/healthz/wrong", 500)
+	b.Is("/healthz/wrong", 500, "rejected: ", `unexpected ID "`+appID)
+
+	// The trust domain moves to a new CA: both are trusted, each side gets a new SVID, and the old CA goes.
+	both := oldCA.Issue(appID).ServerTLS(oldCA)
+	both.ClientCAs = oldCA.Pool.Clone()
+	both.ClientCAs.AddCert(newCA.Leaf)
+	rotate(both)
+	b.AwaitPolls(9)
+	svid := newCA.IssueUntil(time.Now().Add(time.Hour), bridgeID)
+	agent.Issue(svid, oldCA, newCA)
+	testwait.Equal(t, "the expiry of the SVID in use", float64(svid.Leaf.NotAfter.Unix()), func() float64 {
+		return b.Metric(`healthbridge_certificate_expiry_timestamp_seconds{certificate="client",check="pinned"}`)
+	})
+	rotate(newCA.Issue(appID).ServerTLS(newCA))
+	b.AwaitPolls(15)
+	expectStates(t, b, bridge.Unknown, bridge.Serving)
+	if got := agent.Streams(); got != 1 {
+		t.Errorf("the bridge opened %d streams to the agent, want one", got)
+	}
+
+	probe("-spiffe-id", appID, "-connect-timeout=20s", "-rpc-timeout=20s").Expect(0, "status: SERVING")
+	probe("-spiffe-id", bridgeID).Expect(2, "unexpected ID")
+
+	agent.Issue(newCA.IssueUntil(time.Now().Add(-time.Minute), bridgeID), newCA)
+	b.Becomes("/healthz/pinned", 503)
+	b.Is("/healthz/pinned", 503, "the last one expired")
+	probe().Expect(20)
+}

@@ -1,0 +1,117 @@
+//go:build unix
+
+package process_test
+
+import (
+	"os/exec"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/healthbridge/healthbridge/internal/testpki"
+	"github.com/healthbridge/healthbridge/internal/testproc"
+	"github.com/healthbridge/healthbridge/internal/testserver"
+)
+
+func TestBadInputExits2WithOneLine(t *testing.T) {
+	t.Parallel()
+	ca := testpki.NewCA(t)
+	cert, other := ca.Issue("a"), ca.Issue("b")
+	s := newSecret(t).write(files{"empty": nil, "der": cert.Leaf.Raw, "half": cert.CertPEM[:200], "lines": []byte("a\nb")})
+	for _, test := range []struct {
+		args []string
+		want string
+	}{
+		{[]string{"--intervall=1s"}, `unknown flag "--intervall"; did you mean --interval?`},
+		{[]string{"--interval", "5"}, `--interval "5": it needs a unit, such as 5s`},
+		{[]string{"--addr=http://localhost:1"}, `--addr "http://localhost:1": it is a URL; write host:port`},
+		{[]string{"--rpc-header=x"}, `--rpc-header "x": write 'name: value'`},
+		{[]string{"--tls", "--tls-ca-cert=/no/ca"}, `--tls-ca-cert "/no/ca": no such file or directory; check the path (or add --wait-for-credentials`},
+		{[]string{"--tls", "--tls-ca-cert", s.dir}, "is a directory; check the path"},
+		{[]string{"--tls", "--tls-ca-cert", s.path("der")}, "it is not PEM; convert"},
+		{[]string{"--tls", "--tls-ca-cert", s.path("half")}, "cut short or damaged; write it again"},
+		{[]string{"--tls", "--tls-ca-cert", cert.KeyFile}, "it has no CERTIFICATE block"},
+		{[]string{"--tls", "--tls-client-cert", cert.CertFile, "--tls-client-key", other.KeyFile}, "and its own key"},
+		{[]string{"--bearer-token-file", s.path("empty")}, "it is empty; write the value to it"},
+		{[]string{"--bearer-token-file", s.path("lines")}, "one line of printable ASCII"},
+		{[]string{"--bearer-token-file=/dev/zero"}, "over 4 MiB"},
+		{[]string{"--listen-tls-cert=/no/crt", "--listen-tls-key=/no/key"}, `--listen-tls-cert "/no/crt": no such file`},
+		{[]string{"--spiffe"}, "set SPIFFE_ENDPOINT_SOCKET"},
+		{[]string{"doctor", "--timeout=soon"}, `--timeout "soon": write a duration`},
+		{[]string{"status", "ftp://a"}, "write a URL or host:port"},
+	} {
+		p := testproc.Run(t, append([]string{"healthbridge"}, test.args...)...).Expect(2, test.want)
+		expectOccurrences(t, p.Stderr.String()+p.Stdout.String(), "\n", 1)
+	}
+}
+
+func TestATakenPortExits1(t *testing.T) {
+	t.Parallel()
+	taken := testserver.Raw(t, testserver.Silent)
+	testproc.Run(t, "healthbridge", "--listen", taken, "--addr", testserver.FreeAddr(t)).Expect(1, taken, "address already in use", "--listen")
+}
+
+func TestPortZeroIsLoggedAndServesBothFamilies(t *testing.T) {
+	t.Parallel()
+	testserver.FreeIPv6Addr(t)
+	p := testproc.Start(t, testproc.Command("healthbridge", "--listen=:0", "--addr", testserver.FreeAddr(t)))
+	p.AwaitLog(`"msg":"listening"`)
+	port := regexp.MustCompile(`"addr":"\[::\]:(\d+)"`).FindStringSubmatch(p.Stderr.String())
+	if port == nil {
+		t.Fatalf("no port in %s", &p.Stderr)
+	}
+	for _, host := range []string{"127.0.0.1:", "[::1]:"} {
+		(&testproc.Bridge{Process: p, Addr: host + port[1]}).Becomes("/healthz", 502)
+	}
+}
+
+func TestHelpAndVersion(t *testing.T) {
+	t.Parallel()
+	testproc.Run(t, "healthbridge", "--help").Expect(0, "Examples:", "What to check:", "Answering:", "--max-connection-age DURATION", "(default 10s)")
+	testproc.Run(t, "healthbridge", "doctor", "-h").Expect(0, "Usage: healthbridge doctor")
+	testproc.Run(t, "healthbridge", "status", "--help").Expect(0, "--json")
+	if got := testproc.Run(t, "healthbridge", "--version").Expect(0).Stdout.String(); !regexp.MustCompile(`^healthbridge \S+\n$`).MatchString(got) {
+		t.Errorf("--version printed %q", got)
+	}
+}
+
+func TestVariablesAndPastedArguments(t *testing.T) {
+	t.Parallel()
+	app := testserver.Start(t, testserver.Options{})
+	app.Set("a", testserver.Serving)
+	app.Set("b", testserver.NotServing)
+	b := testproc.StartBridgeCommand(t, testproc.Command(
+		"HEALTHBRIDGE_SERVICE=a\r\nb\r\n", "HEALTHBRIDGE_LOG_FORMAT=Console",
+		"HEALTHBRIDGE_PORT=tcp://127.0.0.1:1",                     // as a Service named healthbridge would set
+		"HTTPS_PROXY=http://"+testserver.FreeAddr(t), "NO_PROXY=", // must not be obeyed
+		"healthbridge", "-addr", app.Addr, "-connect-timeout=5s", "-rpc-timeout", "5s", "-v"))
+	b.Becomes("/healthz/a", 200)
+	b.Becomes("/livez/b?strict", 503)
+	b.AwaitLog("DEBUG\tcheck\t")
+	b.AwaitLog(`"timeout": "10s"`)
+}
+
+func TestTheRuntimeIsTunedUnlessToldOtherwise(t *testing.T) {
+	t.Parallel()
+	for _, test := range []struct {
+		env         []string
+		threads, gc float64
+	}{{nil, 1, 50}, {[]string{"GOMAXPROCS=3", "GOGC=200"}, 3, 200}} {
+		b := testproc.StartBridgeCommand(t, testproc.Command(append(test.env, "healthbridge", "--addr", testserver.FreeAddr(t))...))
+		if threads, gc := b.Metric("go_sched_gomaxprocs_threads"), b.Metric("go_gc_gogc_percent"); threads != test.threads || gc != test.gc {
+			t.Errorf("with %v, GOMAXPROCS is %v and GOGC %v", test.env, threads, gc)
+		}
+	}
+}
+
+func TestTheSidecarLinksNoKubernetesOrYAML(t *testing.T) {
+	t.Parallel()
+	heavy := regexp.MustCompile(`(?im)^.*(k8s\.io|yaml|json-?patch|mvdan\.cc|^testing$).*$`)
+	for program, wantHeavy := range map[string]bool{"healthbridge": false, "healthbridge-inject": true} {
+		deps, err := exec.Command("go", "list", "-deps", testproc.Root+"/cmd/"+program).Output()
+		must(t, err)
+		if found := heavy.FindAllString(string(deps), -1); (len(found) > 0) != wantHeavy {
+			t.Errorf("%s links these of the injector's packages: [%s]", program, strings.Join(found, " "))
+		}
+	}
+}
