@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -58,6 +59,10 @@ func Split(script string, env *podspec.Env) ([]string, error) {
 	if len(script) > maxScript {
 		return nil, fmt.Errorf("its script is over %d KiB; run grpc_health_probe alone", maxScript>>10)
 	}
+	// The parser skips these, and a real shell does not.
+	if strings.ContainsAny(script, "\r\x00") {
+		return nil, errors.New("its script holds a carriage return or a NUL, which a shell takes as part of a word; remove it")
+	}
 	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
 	if err != nil {
 		return nil, fmt.Errorf("a shell cannot parse it: %w", err)
@@ -83,11 +88,15 @@ func Split(script string, env *podspec.Env) ([]string, error) {
 			return nil, err
 		}
 	}
+	globbed := false
 	words, err := expand.Fields(&expand.Config{
-		Env:      expand.FuncEnviron(func(name string) string { return values[name] }),
-		ReadDir2: noFiles,
+		Env: expand.FuncEnviron(func(name string) string { return values[name] }),
+		ReadDir2: func(string) ([]fs.DirEntry, error) {
+			globbed = true
+			return nil, nil
+		},
 	}, call.Args...)
-	if err != nil {
+	if err != nil || globbed && slices.ContainsFunc(words, isPattern) {
 		return nil, errExpansion
 	}
 	return words, nil
@@ -98,13 +107,12 @@ func isBraces(part syntax.WordPart) bool {
 	return ok
 }
 
-// noFiles lets a pattern in the working directory match nothing, as the brackets of -addr=[::1]:80 do in a real
-// shell. A pattern anywhere else is meant to match files that only the container has.
-func noFiles(dir string) ([]fs.DirEntry, error) {
-	if path.Clean(dir) == "." {
-		return nil, nil
-	}
-	return nil, errExpansion
+var bracketedHost = regexp.MustCompile(`\[[0-9A-Fa-f:.]+\]:`)
+
+// isPattern is true for a word that may be meant to match files, which only the container has. The brackets of
+// -addr=[::1]:80 are a pattern too, but match nothing, so a shell passes them on.
+func isPattern(word string) bool {
+	return strings.ContainsAny(bracketedHost.ReplaceAllString(word, ""), "*?[")
 }
 
 // hasEffect is false for the redirections that only silence a command.
@@ -130,7 +138,9 @@ func lookUp(parts []syntax.WordPart, env *podspec.Env, values map[string]string)
 				err = errExpansion
 			}
 		case *syntax.DblQuoted:
-			err = lookUp(part.Parts, env, values)
+			if err = lookUp(part.Parts, env, values); part.Dollar {
+				err = errExpansion
+			}
 		case *syntax.ParamExp:
 			err = lookUpParameter(part, env, values)
 		default:
@@ -155,12 +165,10 @@ func lookUpParameter(p *syntax.ParamExp, env *podspec.Env, values map[string]str
 	values[name] = value
 	switch {
 	case p.Exp == nil:
-		return nil
 	case p.Exp.Op != syntax.DefaultUnsetOrNull || env.Varies(value): // whether a default applies must be known now
 		return errExpansion
-	case p.Exp.Word == nil:
-		return nil
-	default:
-		return lookUp(p.Exp.Word.Parts, env, values)
+	case p.Exp.Word != nil && (p.Exp.Word.Lit() == "" || strings.ContainsAny(p.Exp.Word.Lit(), `\~`)):
+		return errExpansion // the library does not quote inside a default as a shell does
 	}
+	return nil
 }
