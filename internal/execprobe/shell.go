@@ -15,8 +15,8 @@ import (
 	"github.com/healthbridge/healthbridge/internal/podspec"
 )
 
-// maxScript is far more than one command needs. The parser recurses without a limit of its own.
-const maxScript = 16 << 10
+// MaxScript is far more than one command needs. The parser recurses without a limit of its own.
+const MaxScript = 16 << 10
 
 var (
 	errNotSimple = errors.New("its script is more than one simple command (a pipeline, list, loop, assignment or redirection); run grpc_health_probe alone")
@@ -56,8 +56,8 @@ func simpleCommand(script string, env *podspec.Env) ([]string, error) {
 
 // Split returns the words of one simple shell command, with quotes removed and the variables of env expanded.
 func Split(script string, env *podspec.Env) ([]string, error) {
-	if len(script) > maxScript {
-		return nil, fmt.Errorf("its script is over %d KiB; run grpc_health_probe alone", maxScript>>10)
+	if len(script) > MaxScript {
+		return nil, fmt.Errorf("its script is over %d KiB; run grpc_health_probe alone", MaxScript>>10)
 	}
 	// The parser skips these, and a real shell does not.
 	if strings.ContainsAny(script, "\r\x00") {

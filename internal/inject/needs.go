@@ -39,10 +39,11 @@ func (b *borrower) argument(c config.Check) (string, error) {
 	if err := b.relocate(&c.Target); err != nil {
 		return "", err
 	}
-	if strings.ContainsRune(c.String(), 0) {
+	text := c.String()
+	if strings.ContainsRune(text, 0) {
 		return "", errors.New("it holds a NUL character, which no program can be given; remove it")
 	}
-	if _, err := config.ParseBridge([]string{"--check=" + c.String()}, func(string) string { return "" }); err != nil {
+	if _, err := config.ParseBridge([]string{"--check=" + text}, func(string) string { return "" }); err != nil {
 		return "", fmt.Errorf("the bridge would refuse it: %s", b.source.env.Describe(err.Error()))
 	}
 

@@ -3,6 +3,7 @@ package inject
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -21,6 +22,9 @@ type planner struct {
 	pod     *Pod
 	volumes map[string]*corev1.VolumeSource
 
+	wantsNative bool
+	nativeFlags string
+
 	// obstacle, if set, is why no probe of this pod can be converted.
 	obstacle error
 	listener listener
@@ -36,6 +40,7 @@ func (o Options) Plan(pod Pod) Plan {
 	for i, v := range pod.Spec.Volumes {
 		p.volumes[v.Name] = &pod.Spec.Volumes[i].VolumeSource
 	}
+	p.nativeFlags, p.wantsNative = nativeFlags(pod.Annotations)
 	containers := podspec.Containers(&pod.Spec)
 	if p.obstacle = o.obstacle(&pod, containers); p.obstacle == nil {
 		p.listener, p.obstacle = o.listener(&pod)
@@ -90,11 +95,11 @@ func (p *planner) container(c podspec.Container) {
 	var checks []check
 	var src *source
 	for _, probe := range c.Probes() {
-		if probe.Exec == nil && (probe.GRPC == nil || !p.wantsNative()) {
+		if probe.Exec == nil && (probe.GRPC == nil || !p.wantsNative) {
 			continue
 		}
 		if src == nil {
-			src = &source{c, podspec.NewEnv(c.Container, p.pod.Annotations[GRPCAnnotation])}
+			src = &source{c, podspec.NewEnv(c.Container, p.nativeFlags)}
 		}
 		target, err := p.target(src, probe)
 		switch {
@@ -126,7 +131,7 @@ func merge(checks []check, target config.Target, probe podspec.Probe) []check {
 	for i, c := range checks {
 		same := target
 		same.Interval, same.Timeout = c.Interval, c.Timeout
-		if slices.Equal(same.Args(), c.Args()) {
+		if reflect.DeepEqual(same, c.Target) {
 			checks[i].Interval, checks[i].Timeout = min(c.Interval, target.Interval), max(c.Timeout, target.Timeout)
 			checks[i].probes = append(c.probes, probe)
 			return checks

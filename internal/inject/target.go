@@ -43,8 +43,8 @@ func (p *planner) target(src *source, probe podspec.Probe) (config.Target, error
 	}
 
 	// The variables' stand-ins must come through parsing as text. In a duration, say, they do not.
-	if spelt := strings.Join(target.Args(), " "); src.env.Used() {
-		twin := src.env.Twin()
+	if src.env.Used() {
+		twin, spelt := src.env.Twin(), strings.Join(target.Args(), " ")
 		other, _, err := read(probe, twin)
 		if err != nil || twin.Describe(strings.Join(other.Args(), " ")) != src.env.Describe(spelt) {
 			return config.Target{}, errors.New("a variable decides too much; one can stand for a host, a port, a service or a header's value")
@@ -85,9 +85,18 @@ func interval(probe podspec.Probe) time.Duration {
 	return max(period/2, time.Second)
 }
 
-func (p *planner) wantsNative() bool {
-	flags, ok := p.pod.Annotations[GRPCAnnotation]
-	return ok && !strings.EqualFold(strings.TrimSpace(flags), "false")
+// nativeFlags reads the annotation that asks for grpc probes to be converted. It returns its flags on one line.
+func nativeFlags(annotations map[string]string) (flags string, wanted bool) {
+	flags, wanted = annotations[GRPCAnnotation]
+	flags = strings.TrimSpace(strings.NewReplacer("\r", " ", "\n", " ").Replace(flags))
+	switch strings.ToLower(flags) {
+	case "true":
+		return "", true
+	case "false":
+		return "", false
+	}
+	// Each container reads this again, so it is cut to the shortest text that is refused as too long.
+	return flags[:min(len(flags), execprobe.MaxScript+1)], wanted
 }
 
 // nativeTarget reads a grpc probe, with the annotation's flags on top.
@@ -96,9 +105,9 @@ func (p *planner) nativeTarget(probe podspec.Probe, env *podspec.Env) (config.Ta
 		return config.Target{}, nil, fmt.Errorf("the annotation %s: %s", GRPCAnnotation, env.Describe(err.Error()))
 	}
 	var flags []string
-	if text := strings.Join(strings.FieldsFunc(p.pod.Annotations[GRPCAnnotation], isLineEnd), " "); !slices.Contains([]string{"", "true"}, strings.ToLower(strings.TrimSpace(text))) {
+	if p.nativeFlags != "" {
 		var err error
-		if flags, err = execprobe.Split(text, env); err != nil {
+		if flags, err = execprobe.Split(p.nativeFlags, env); err != nil {
 			return fail(err)
 		}
 	}
@@ -132,8 +141,6 @@ func (p *planner) nativeTarget(probe podspec.Probe, env *podspec.Env) (config.Ta
 	}
 	return target, nil, env.Err()
 }
-
-func isLineEnd(r rune) bool { return r == '\n' || r == '\r' }
 
 // isOwn says whether an address is known to be this pod's, or its node's. A name or an address of anything else
 // may reach another server on each try, which one held connection would not.
