@@ -52,18 +52,16 @@ func bridgeArgs(c *corev1.Container) ([]string, bool) {
 func readSidecar(c podspec.Container, written []string) sidecar {
 	s := sidecar{Container: c}
 	env := podspec.NewEnv(c.Container, "")
-	args := make([]string, len(written))
-	for i, arg := range written {
-		args[i] = env.Expand(arg)
+	settings, err := parse(written, env, func(text string) string { return text })
+	if env.Err() != nil || len(c.EnvFrom) > 0 { // any setting may come from there
+		return s
 	}
-	settings, err := config.ParseBridge(args, func(name string) string {
-		value, _ := env.Lookup(name)
-		return value
-	})
-	if err != nil && !env.Varies(err.Error()) && env.Err() == nil {
-		s.refusal = err
-	}
-	if err != nil || env.Err() != nil || len(c.EnvFrom) > 0 {
+	if err != nil {
+		// It is the manifest's fault only if other values for the variables give the same refusal.
+		blank := func(text string) string { return env.Restore(text, func(podspec.Variable) string { return "" }) }
+		if _, again := parse(written, env, blank); again != nil && again.Error() == err.Error() {
+			s.refusal = err
+		}
 		return s
 	}
 
@@ -88,6 +86,18 @@ func readSidecar(c podspec.Container, written []string) sidecar {
 		s.routes = b
 	}
 	return s
+}
+
+// parse gives the bridge's parser a container's arguments and variables, each expanded and then passed through fill.
+func parse(written []string, env *podspec.Env, fill func(string) string) (config.Bridge, error) {
+	args := make([]string, len(written))
+	for i, arg := range written {
+		args[i] = fill(env.Expand(arg))
+	}
+	return config.ParseBridge(args, func(name string) string {
+		value, _ := env.Lookup(name)
+		return fill(value)
+	})
 }
 
 // refuses asks the bridge itself about a probe's path. It returns the reason if no state of the app could make

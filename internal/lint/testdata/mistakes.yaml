@@ -1,0 +1,94 @@
+kind: Pod
+metadata: {name: exec}
+spec:
+  containers:
+    - name: app
+      readinessProbe: # exec-timeout: set timeoutSeconds to 2 or more
+        exec: {command: [grpc_health_probe, "-addr=:80"]}
+      livenessProbe:
+        exec: {command: [sh, -c, "grpc_health_probe -addr=:80 -rpc-timeout=4500ms"]}
+        timeoutSeconds: 5 # exec-timeout: set timeoutSeconds to 6 or more
+---
+kind: Deployment
+metadata: {name: ports}
+spec:
+  template:
+    spec:
+      hostNetwork: true
+      initContainers:
+        - name: bridge
+          image: example.com/healthbridge:1
+          ports:
+            - {name: health, containerPort: 8086} # host-port: remove it, and probe by number
+          startupProbe: # startup-deadlock: remove it
+            httpGet: {path: /healthz, port: health}
+      containers:
+        - name: app
+          livenessProbe:
+            httpGet:
+              path: /livez
+              port: health # named-port: write 8086
+          readinessProbe:
+            httpGet:
+              path: /readyz
+              port: 8068 # unserved-port: use port 8086
+---
+kind: Pod
+metadata: {name: paths}
+spec:
+  containers:
+    - name: healthbridge
+      args: ["--check=name=cart,addr=:80,service=shop.Cart"]
+      env: [{name: HEALTHBRIDGE_LISTEN, value: ":9000"}]
+      livenessProbe:
+        httpGet: {path: /ping, port: 8086} # unserved-port: use port 9000
+    - name: app
+      startupProbe:
+        httpGet: {path: /health, port: 9000} # unserved-path: correct the path
+      readinessProbe:
+        httpGet: {path: /readyz/carts, port: 9000} # unserved-path: those it has: "cart"
+      livenessProbe:
+        httpGet: {path: "/livez?service=Cart", port: 9000} # unserved-path: correct the path
+---
+kind: Pod
+metadata: {name: listeners}
+spec:
+  containers:
+    - {name: loopback, image: healthbridge, args: ["--listen=127.0.0.1:9001"]}
+    - {name: https, image: healthbridge, args: ["--listen=:9002", --listen-tls-cert=c, --listen-tls-key=k]}
+    - {name: mutual, image: healthbridge, args: ["--listen=:9003", --listen-tls-cert=c, --listen-tls-key=k, --listen-tls-client-ca=a]}
+    - {name: plain, image: healthbridge}
+    - name: app
+      startupProbe:
+        httpGet: {port: 9001} # unserved-port: make host and the listen address agree
+      readinessProbe:
+        httpGet: {port: 9002} # unserved-port: set scheme: HTTPS
+      livenessProbe:
+        httpGet: {port: 9003, scheme: HTTPS} # unserved-port: remove --listen-tls-client-ca
+    - name: other
+      livenessProbe:
+        httpGet: {port: 8086, scheme: HTTPS} # unserved-port: remove scheme
+---
+kind: Pod
+metadata: {name: arguments}
+spec:
+  containers:
+    - name: misspelt
+      image: healthbridge@sha256:0
+      args: ["--adr=:80"] # sidecar-args: did you mean --addr?
+    - name: variable
+      image: healthbridge
+      env: [{name: HEALTHBRIDGE_INTERVAL, value: "5"}] # sidecar-args: such as 5s
+    - name: command
+      command: [/bin/healthbridge, --tls-no-verify] # sidecar-args: needs --tls
+    - name: beside-a-variable
+      image: healthbridge
+      env: [{name: IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}]
+      args: ["--check=addr=$(IP):80,intreval=1s"] # sidecar-args: did you mean interval?
+---
+kind: Pod
+metadata: {name: unreadable}
+spec: # invalid-pod: correct that value
+  containers:
+    - name: app
+      readinessProbe: {httpGet: {path: /readyz, port: 8086}, periodSeconds: often}

@@ -1,0 +1,86 @@
+# Each pod is near to a mistake, and has none.
+kind: Pod
+metadata: {name: exec}
+spec:
+  containers:
+    - name: app
+      env: [{name: MS, valueFrom: {configMapKeyRef: {name: probe, key: ms}}}]
+      readinessProbe: {exec: {command: [grpc_health_probe, "-addr=:80"]}, timeoutSeconds: 2}
+      livenessProbe: {exec: {command: [sh, -c, "grpc_health_probe -addr=:80 -rpc-timeout=${MS}ms"]}}
+      startupProbe: {exec: {command: [cat, /tmp/started]}}
+---
+kind: Pod
+metadata: {name: every-route}
+spec:
+  initContainers:
+    - name: healthbridge
+      args: [-addr, ":80", --service, shop.Cart, --service=]
+      ports: [{name: health, containerPort: 8086}]
+      startupProbe: {httpGet: {path: /ping, port: health}}
+  containers:
+    - name: app
+      startupProbe: {httpGet: {path: healthz/shop.Cart/, port: "8086"}}
+      readinessProbe: {httpGet: {port: 8086}}
+      livenessProbe: {httpGet: {path: "/livez?strict&exclude=default", port: 8086}}
+    - name: serves-its-own
+      ports: [{name: health, containerPort: 9000}]
+      args: [--admin=:9001]
+      readinessProbe: {httpGet: {path: /readyz, port: health}}
+      livenessProbe: {httpGet: {path: /healthz, port: 9001}}
+      startupProbe: {httpGet: {path: /started, port: 9002}}
+---
+kind: Pod
+metadata: {name: host-network}
+spec:
+  hostNetwork: true
+  containers:
+    - name: healthbridge
+      args: ["--listen=127.1.2.3:8086"]
+      startupProbe: {httpGet: {host: 127.1.2.3, path: /healthz, port: 8086}}
+    - name: app
+      ports: [{containerPort: 80}]
+      readinessProbe: {httpGet: {host: 127.1.2.3, path: /readyz, port: 8086}}
+---
+kind: Pod
+metadata: {name: checks-an-earlier-sidecar}
+spec:
+  initContainers:
+    - {name: database, restartPolicy: Always, ports: [{containerPort: 2379}]}
+    - name: healthbridge
+      args: ["--addr=:2379"]
+      startupProbe: {httpGet: {path: /healthz, port: 8086}}
+---
+kind: Pod
+metadata: {name: values-that-are-not-known}
+spec:
+  containers:
+    - name: healthbridge
+      env:
+        - {name: V, valueFrom: {secretKeyRef: {name: s, key: k}}}
+      args: ["--listen=:$(V)", "--service=$(V)"]
+    - {name: interval, image: healthbridge, args: ["--interval=$(V)"]}
+    - {name: header, image: healthbridge, args: ["--rpc-header=$(V)"]}
+    - {name: check, image: healthbridge, args: [--check, "$(V)"]}
+    - {name: switch, image: healthbridge, args: ["--tls=$(V)", --tls-no-verify]}
+    - name: variable
+      image: healthbridge
+      env: [{name: HEALTHBRIDGE_RPC_HEADER, valueFrom: {secretKeyRef: {name: s, key: k}}}]
+    - {name: env-from, image: healthbridge, args: [--tls-no-verify], envFrom: [{configMapRef: {name: sets-tls}}]}
+    - name: app
+      readinessProbe: {httpGet: {path: /readyz/any, port: 9000}}
+---
+kind: Pod
+metadata: {name: not-the-bridge}
+spec:
+  hostNetwork: true
+  containers:
+    - {name: probe, image: healthbridge, args: [probe, "-addr=:80"]}
+    - {name: webhook, image: healthbridge-inject, args: [webhook], ports: [{containerPort: 8443}]}
+    - {name: healthbridge, command: [sleep, "1"]}
+---
+kind: Pod
+metadata: {name: wrong-elsewhere}
+spec: {hostNetwork: maybe}
+---
+kind: ConfigMap
+data: {readinessProbe: "grpc_health_probe -addr=:80"}
