@@ -93,6 +93,7 @@ type Document struct {
 
 	root  *yaml.Node // as written; nil if the document is empty
 	plain *resolver
+	keys  map[*yaml.Node]map[string]int // see find
 }
 
 // Documents parses the file one document at a time, and stops at the first error.
@@ -123,6 +124,7 @@ func (d *Document) parse(budget *int) (err error) {
 	}
 	if err == nil && d.root != nil {
 		d.plain, err = resolve(d.root, budget)
+		d.keys = map[*yaml.Node]map[string]int{}
 	}
 	return d.locate(err)
 }

@@ -177,7 +177,7 @@ func (p Position) String() string { return fmt.Sprintf("%s:%d", p.File, p.Line) 
 func (o Object) Position(path patch.Path) Position {
 	n, line := o.node, o.node.Line
 	for _, step := range path {
-		i := find(n, step)
+		i := o.document.find(n, step)
 		if i < 0 {
 			break
 		}
@@ -187,6 +187,21 @@ func (o Object) Position(path patch.Path) Position {
 		n = n.Content[i]
 	}
 	return Position{o.document.file, o.document.line + line - 1}
+}
+
+// find indexes the large mappings that it searches, since there can be a note for each of their keys.
+func (d *Document) find(n *yaml.Node, step string) int {
+	const searchable = 128
+	if n.Kind != yaml.MappingNode || len(n.Content) <= searchable {
+		return find(n, step)
+	}
+	if d.keys[n] == nil {
+		d.keys[n] = map[string]int{}
+		for i := 0; i < len(n.Content); i += 2 {
+			d.keys[n][n.Content[i].Value] = i + 1
+		}
+	}
+	return cmp.Or(d.keys[n][step], -1)
 }
 
 // FindProbes returns the paths, from PodPath, of the fields that are named like a probe and hold text that

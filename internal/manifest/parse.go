@@ -41,6 +41,7 @@ func yamlError(body []byte, err error) error {
 	}
 	line = faultyLine(body, line, problem)
 	text, _ := cutLine(body[offsetOfLine(body, line):])
+	upToHere := body[:offsetOfLine(body, line+1)] // a stray character can spoil only a later line
 	hint := "check the indentation, quotes and brackets up to here"
 	switch {
 	case bytes.Contains(text, []byte("{{")):
@@ -49,8 +50,23 @@ func yamlError(body []byte, err error) error {
 		hint = "indent with spaces, not tabs"
 	case strings.Contains(problem, "unknown anchor"):
 		hint = "define it earlier in the same document"
+	case bytes.HasPrefix(text, []byte("```")):
+		hint = "remove the Markdown fence"
+	case startsLine(upToHere, "//"):
+		hint = "remove the // comment, which neither JSON nor YAML has"
+	case bytes.Contains(upToHere, []byte("\u00a0")):
+		hint = fmt.Sprintf("there is a no-break space, as web pages use; retype it, or else %s", hint)
 	}
 	return lineError{line, fmt.Errorf("invalid YAML: %s; %s", problem, hint)}
+}
+
+func startsLine(text []byte, prefix string) bool {
+	for line := range bytes.Lines(text) {
+		if bytes.HasPrefix(bytes.TrimSpace(line), []byte(prefix)) {
+			return true
+		}
+	}
+	return false
 }
 
 const renderFirst = "if this is a template, render it first, as in `helm template ... | healthbridge-inject`"
