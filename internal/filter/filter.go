@@ -22,6 +22,7 @@ type Result struct {
 	// Converted and Left count probes.
 	Converted, Left int
 
+	objects   int
 	cautioned bool // about liveness, which is the same for every pod
 }
 
@@ -86,6 +87,7 @@ func planFor(object manifest.Object, options inject.Options) (inject.Plan, error
 }
 
 func (r *Result) record(object manifest.Object, plan inject.Plan) {
+	r.objects++
 	if plan.Sidecar != nil {
 		r.Pods++
 	}
@@ -106,10 +108,14 @@ func (r *Result) record(object manifest.Object, plan inject.Plan) {
 
 // Summary counts what was done, in one line.
 func (r *Result) Summary() string {
-	if r.Converted+r.Left == 0 {
+	switch {
+	case r.objects == 0:
+		return "the input holds no manifests; if it is a pipe, check the command before it"
+	case r.Converted+r.Left == 0:
 		return "found no grpc_health_probe exec probe; nothing changed"
+	default:
+		return fmt.Sprintf("converted %s in %s, left %d", count(r.Converted, "probe"), count(r.Pods, "workload"), r.Left)
 	}
-	return fmt.Sprintf("converted %s in %s, left %d", count(r.Converted, "probe"), count(r.Pods, "workload"), r.Left)
 }
 
 func count(n int, noun string) string {

@@ -1,0 +1,112 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/healthbridge/healthbridge/internal/testpki"
+)
+
+const pod = `kind: Pod
+metadata: {name: a}
+spec:
+  containers:
+    - name: app
+      image: app:1
+      livenessProbe:
+        exec: {command: [grpc_health_probe, "-addr=:80"]}
+`
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestCommands(t *testing.T) {
+	cert := testpki.NewCA(t).Issue("127.0.0.1")
+	taken, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	defer taken.Close()
+	serve := "webhook --tls-cert " + cert.CertFile + " --tls-key " + cert.KeyFile
+
+	t.Chdir(t.TempDir())
+	for name, text := range map[string]string{"pod.yaml": pod, "other.yaml": "kind: Service\n", "bad.yaml": pod + "---\na: b: c\n"} {
+		must(t, os.WriteFile(name, []byte(text), 0o600))
+	}
+	for _, tt := range []struct {
+		args           string
+		code           int
+		stdout, stderr string // a part of each; "" means that there is none
+	}{
+		{"--image example.com/hb:2", 0, "image: example.com/hb:2", `<stdin>:7: Pod/a: converted: livenessProbe of "app"`},
+		{"other.yaml - pod.yaml", 0, "kind: Service\n---\nkind: Pod", "converted 2 probes in 2 workloads, left 0"},
+		{"other.yaml", 0, "kind: Service\n", "nothing changed"},
+		{os.DevNull, 0, "", "the input holds no manifests"},
+		{"--strict pod.yaml", 0, "/livez/app?strict", "left 0"},
+		{"--liveness=keep pod.yaml", 0, pod, "left 1"},
+		{"--strict --liveness=keep pod.yaml", 1, pod, "--strict: an image still needs grpc_health_probe"},
+		{"pod.yaml bad.yaml", 2, "", "bad.yaml:10: invalid YAML"},
+		{"pod.yaml missing.yaml", 2, "", `there is no file "missing.yaml"`},
+		{".", 2, "", "is a directory"},
+		{"--imgae x", 2, "", "--help lists the flags"},
+		{"--memory-limit=32m", 2, "", "too little"},
+		{"--help", 0, "--image IMAGE", ""},
+		{"version", 0, "healthbridge-inject ", ""},
+
+		{"lint other.yaml", 0, "", ""},
+		{"lint", 1, `<stdin>:7: Pod/a: livenessProbe of "app" may take 2s`, ""},
+		{"lint bad.yaml pod.yaml", 2, "pod.yaml:7: ", "bad.yaml:10: invalid YAML"},
+
+		{"webhook --help", 0, "--tls-cert PATH", ""},
+		{"webhook", 2, "", "give --tls-cert and --tls-key"},
+		{"webhook --tls-cert missing --tls-key missing", 2, "", `--tls-cert "missing": no such file`},
+		{serve + " pod.yaml", 2, "", "takes only flags"},
+		{serve + " --listen " + taken.Addr().String(), 1, "", "choose another address with --listen"},
+	} {
+		var stdout, stderr strings.Builder
+		code := run(t.Context(), strings.Fields(tt.args), process{strings.NewReader(pod), &stdout, &stderr})
+		holds := func(got, want string) bool { return strings.Contains(got, want) && (want != "" || got == "") }
+		if code != tt.code || !holds(stdout.String(), tt.stdout) || !holds(stderr.String(), tt.stderr) {
+			t.Errorf("%s: exit %d, want %d\nstdout, want %q:\n%s\nstderr, want %q:\n%s", tt.args, code, tt.code, tt.stdout, &stdout, tt.stderr, &stderr)
+		}
+	}
+}
+
+func TestTheWebhookServesUntilItIsStopped(t *testing.T) {
+	ca := testpki.NewCA(t)
+	cert := ca.Issue("127.0.0.1")
+	ctx, stop := context.WithCancel(t.Context())
+	logs, stderr := io.Pipe()
+	exit := make(chan int, 1)
+	go func() {
+		defer stderr.Close()
+		args := []string{"webhook", "--listen=127.0.0.1:0", "--drain=0", "--tls-cert", cert.CertFile, "--tls-key", cert.KeyFile}
+		exit <- run(ctx, args, process{stderr: stderr})
+	}()
+
+	lines := bufio.NewScanner(logs)
+	lines.Scan()
+	var listening struct{ Addr string }
+	must(t, json.Unmarshal(lines.Bytes(), &listening))
+	client := http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: ca.Pool}, DisableKeepAlives: true}}
+	response, err := client.Get("https://" + listening.Addr + "/healthz")
+	must(t, err)
+	response.Body.Close()
+
+	stop()
+	_, err = io.Copy(io.Discard, logs)
+	must(t, err)
+	if code := <-exit; code != exitOK || response.StatusCode != http.StatusOK {
+		t.Errorf("it answered %d, and exited %d", response.StatusCode, code)
+	}
+}

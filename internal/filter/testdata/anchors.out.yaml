@@ -1,0 +1,110 @@
+apiVersion: v1
+kind: Pod
+metadata:
+  name: shared
+  labels: &labels {app: shared}
+  annotations: *labels
+spec:
+  initContainers:
+    - name: migrate
+      image: &image example.com/app:1
+    - name: healthbridge
+      image: healthbridge:test
+      args:
+        - --wait-for-credentials
+        - --check=name=app,addr=:8080,interval=3s
+      ports:
+        - name: healthbridge
+          containerPort: 28086
+      env:
+        - name: HEALTHBRIDGE_LISTEN
+          value: ":28086"
+      resources: {}
+      restartPolicy: Always
+      livenessProbe:
+        httpGet:
+          path: /ping
+          port: 28086
+        timeoutSeconds: 3
+      securityContext:
+        capabilities:
+          drop:
+            - ALL
+        runAsNonRoot: true
+        readOnlyRootFilesystem: true
+        allowPrivilegeEscalation: false
+        seccompProfile:
+          type: RuntimeDefault
+  containers:
+    - name: app
+      image: *image
+      livenessProbe: &probe
+        httpGet:
+          path: /livez/app?strict
+          port: 28086
+        periodSeconds: 6
+      readinessProbe:
+        httpGet:
+          path: /readyz/app
+          port: 28086
+        periodSeconds: 6
+      startupProbe:
+        httpGet:
+          path: /healthz/app
+          port: 28086
+        periodSeconds: 6
+        failureThreshold: 30
+      lifecycle:
+        postStart:
+          exec:
+            # not a probe, so it keeps the command
+            command: [grpc_health_probe, '-addr=:8080']
+---
+apiVersion: v1
+kind: Pod
+metadata:
+  name: merged
+spec:
+  containers:
+    - &first
+      name: first
+      image: example.com/app:1
+      readinessProbe:
+        httpGet:
+          path: /readyz/first
+          port: 28086
+    - image: example.com/app:1
+      readinessProbe:
+        httpGet:
+          path: /readyz/second
+          port: 28086
+      name: second
+  initContainers:
+    - name: healthbridge
+      image: healthbridge:test
+      args:
+        - --wait-for-credentials
+        - --check=name=first,addr=:8080,interval=5s
+        - --check=name=second,addr=:8080,interval=5s
+      ports:
+        - name: healthbridge
+          containerPort: 28086
+      env:
+        - name: HEALTHBRIDGE_LISTEN
+          value: ":28086"
+      resources: {}
+      restartPolicy: Always
+      livenessProbe:
+        httpGet:
+          path: /ping
+          port: 28086
+        timeoutSeconds: 3
+      securityContext:
+        capabilities:
+          drop:
+            - ALL
+        runAsNonRoot: true
+        readOnlyRootFilesystem: true
+        allowPrivilegeEscalation: false
+        seccompProfile:
+          type: RuntimeDefault

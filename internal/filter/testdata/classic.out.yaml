@@ -1,0 +1,54 @@
+# flags: --classic --image-pull-policy=Never --port=9000
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: server}
+spec:
+  template:
+    spec:
+      containers:
+        - name: app
+          image: example.com/app:1
+          readinessProbe:
+            httpGet:
+              path: /readyz/app
+              port: 9001
+        - name: healthbridge
+          image: healthbridge:test
+          args:
+            - --wait-for-credentials
+            - --check=name=app,addr=:9000,interval=5s
+          ports:
+            - name: healthbridge
+              containerPort: 9001
+          env:
+            - name: HEALTHBRIDGE_LISTEN
+              value: ":9001"
+          resources: {}
+          livenessProbe:
+            httpGet:
+              path: /ping
+              port: 9001
+            timeoutSeconds: 3
+          imagePullPolicy: Never
+          securityContext:
+            capabilities:
+              drop:
+                - ALL
+            runAsNonRoot: true
+            readOnlyRootFilesystem: true
+            allowPrivilegeEscalation: false
+            seccompProfile:
+              type: RuntimeDefault
+---
+apiVersion: batch/v1
+kind: Job
+metadata: {name: finite}
+spec:
+  template:
+    spec:
+      restartPolicy: Never
+      containers:
+        - name: app
+          image: example.com/app:1
+          livenessProbe:
+            exec: {command: [grpc_health_probe, "-addr=:9000"]}

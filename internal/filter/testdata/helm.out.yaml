@@ -1,0 +1,80 @@
+---
+# Source: shop/templates/disabled.yaml
+---
+# Source: shop/templates/service.yaml
+apiVersion:   v1
+kind: Service
+metadata: {name: 'shop'}   # odd spacing stays
+...
+--- # Source: shop/templates/deployment.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: shop
+  annotations:
+spec:
+  template:
+    metadata:
+      creationTimestamp: null
+    spec:
+      enableServiceLinks: no
+      fieldOfTheFuture: {answer: on}
+      initContainers:
+        - name: healthbridge
+          image: healthbridge:test
+          args:
+            - --wait-for-credentials
+            - --check=name=app,addr=:8080,interval=10s
+          ports:
+            - name: healthbridge
+              containerPort: 28086
+          env:
+            - name: HEALTHBRIDGE_LISTEN
+              value: ":28086"
+          resources:
+            limits:
+              cpu: 50m
+              memory: 32Mi
+            requests:
+              cpu: 50m
+              memory: 32Mi
+          restartPolicy: Always
+          livenessProbe:
+            httpGet:
+              path: /ping
+              port: 28086
+            timeoutSeconds: 3
+          securityContext:
+            capabilities:
+              drop:
+                - ALL
+            runAsNonRoot: true
+            readOnlyRootFilesystem: true
+            allowPrivilegeEscalation: false
+            seccompProfile:
+              type: RuntimeDefault
+        
+      containers:
+        # The server.
+        - name: app
+          image: "example.com/app:1"
+          resources:
+            limits: {cpu: 1, memory: 1Gi}
+          env:
+          livenessProbe:
+            httpGet:
+              path: /livez/app?strict
+              port: 28086
+            # Why there is a probe.
+            # until the cluster is upgraded
+            # The port of the Service.
+
+            periodSeconds: 20 # slow on purpose
+          command:
+            - sh
+            - -c
+            - |
+              exec server
+              # not a comment of the manifest
+
+      # nodeSelector: {}

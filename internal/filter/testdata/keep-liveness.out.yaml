@@ -1,0 +1,42 @@
+# flags: --liveness=keep
+apiVersion: v1
+kind: Pod
+metadata: {name: kept}
+spec:
+  containers:
+    - name: app
+      image: example.com/app:1
+      readinessProbe:
+        httpGet:
+          path: /readyz/app
+          port: 28086
+      livenessProbe:
+        exec: {command: [grpc_health_probe, "-addr=:8080"]}
+  initContainers:
+    - name: healthbridge
+      image: healthbridge:test
+      args:
+        - --wait-for-credentials
+        - --check=name=app,addr=:8080,interval=5s
+      ports:
+        - name: healthbridge
+          containerPort: 28086
+      env:
+        - name: HEALTHBRIDGE_LISTEN
+          value: ":28086"
+      resources: {}
+      restartPolicy: Always
+      livenessProbe:
+        httpGet:
+          path: /ping
+          port: 28086
+        timeoutSeconds: 3
+      securityContext:
+        capabilities:
+          drop:
+            - ALL
+        runAsNonRoot: true
+        readOnlyRootFilesystem: true
+        allowPrivilegeEscalation: false
+        seccompProfile:
+          type: RuntimeDefault

@@ -1,0 +1,81 @@
+# The names that the binary goes by.
+apiVersion: v1
+kind: Pod
+metadata:
+  name: names
+spec:
+  containers:
+    - name: in-bin
+      image: example.com/app:1
+      readinessProbe:
+        httpGet:
+          path: /readyz/in-bin
+          port: 28086
+    - name: bare
+      image: example.com/app:1
+      readinessProbe:
+        httpGet:
+          path: /readyz/bare
+          port: 28086
+    - name: any-folder
+      image: example.com/app:1
+      readinessProbe:
+        httpGet:
+          path: /readyz/any-folder
+          port: 28086
+    - name: dashes
+      image: example.com/app:1
+      readinessProbe:
+        httpGet:
+          path: /readyz/dashes
+          port: 28086
+    - name: release-file
+      image: example.com/app:1
+      readinessProbe:
+        httpGet:
+          path: /readyz/release-file
+          port: 28086
+    - name: drop-in
+      image: example.com/app:1
+      readinessProbe:
+        httpGet:
+          path: /readyz/drop-in
+          port: 28086
+    - name: not-grpc
+      image: example.com/app:1
+      readinessProbe:
+        exec:
+          command: [pg_isready, -p, "5432"]
+  initContainers:
+    - name: healthbridge
+      image: healthbridge:test
+      args:
+        - --wait-for-credentials
+        - --check=name=in-bin,addr=:8001,interval=5s
+        - --check=name=bare,addr=:8002,interval=5s
+        - --check=name=any-folder,addr=:8003,interval=5s
+        - --check=name=dashes,addr=:8004,interval=5s
+        - --check=name=release-file,addr=:8005,interval=5s
+        - --check=name=drop-in,addr=:8006,interval=5s
+      ports:
+        - name: healthbridge
+          containerPort: 28086
+      env:
+        - name: HEALTHBRIDGE_LISTEN
+          value: ":28086"
+      resources: {}
+      restartPolicy: Always
+      livenessProbe:
+        httpGet:
+          path: /ping
+          port: 28086
+        timeoutSeconds: 3
+      securityContext:
+        capabilities:
+          drop:
+            - ALL
+        runAsNonRoot: true
+        readOnlyRootFilesystem: true
+        allowPrivilegeEscalation: false
+        seccompProfile:
+          type: RuntimeDefault

@@ -1,0 +1,64 @@
+apiVersion: v1
+kind: Pod
+metadata:
+  name: not-asked
+spec:
+  containers:
+    - name: app
+      image: example.com/app:1
+      readinessProbe:
+        grpc: {port: 8080}
+---
+apiVersion: v1
+kind: Pod
+metadata:
+  name: asked
+  annotations:
+    healthbridge/grpc-probes: --tls --tls-ca-cert /tls/ca.crt --tls-server-name 'app.shop.svc'
+spec:
+  containers:
+    - name: app
+      image: example.com/app:1
+      volumeMounts: [{name: tls, mountPath: /tls}]
+      readinessProbe:
+        httpGet:
+          path: /readyz/app
+          port: 28086
+        timeoutSeconds: 5
+  volumes: [{name: tls, secret: {secretName: app-tls}}]
+  initContainers:
+    - name: healthbridge
+      image: healthbridge:test
+      args:
+        - --wait-for-credentials
+        - --check=name=app,addr=[$(POD_IP)]:8443,service=cart,interval=5s,timeout=5s,tls=true,tls-ca-cert=/tls/ca.crt,tls-server-name=app.shop.svc
+      ports:
+        - name: healthbridge
+          containerPort: 28086
+      env:
+        - name: HEALTHBRIDGE_LISTEN
+          value: ":28086"
+        - name: POD_IP
+          valueFrom:
+            fieldRef:
+              fieldPath: status.podIP
+      resources: {}
+      restartPolicy: Always
+      volumeMounts:
+        - name: tls
+          readOnly: true
+          mountPath: /tls
+      livenessProbe:
+        httpGet:
+          path: /ping
+          port: 28086
+        timeoutSeconds: 3
+      securityContext:
+        capabilities:
+          drop:
+            - ALL
+        runAsNonRoot: true
+        readOnlyRootFilesystem: true
+        allowPrivilegeEscalation: false
+        seccompProfile:
+          type: RuntimeDefault

@@ -1,0 +1,98 @@
+# Variables, through a shell and through kubelet.
+apiVersion: v1
+kind: Pod
+metadata:
+  name: shell
+spec:
+  containers:
+    - name: field
+      image: example.com/app:1
+      env:
+        - name: UNUSED
+          value: not copied
+        - name: HOST_IP
+          valueFrom:
+            fieldRef:
+              fieldPath: status.hostIP
+      readinessProbe:
+        httpGet:
+          path: /readyz/field
+          port: 28086
+    - name: same-name
+      image: example.com/app:1
+      env:
+        - {name: HOST_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
+        - {name: PORT, valueFrom: {configMapKeyRef: {name: ports, key: grpc}}}
+        - {name: ADDR, value: "$(HOST_IP):$(PORT)"}
+        - {name: TOKEN, valueFrom: {secretKeyRef: {name: probe, key: token}}}
+      readinessProbe:
+        httpGet:
+          path: /readyz/same-name
+          port: 28086
+    - name: literal
+      image: example.com/app:1
+      env:
+        - {name: PORT, value: "9094"}
+        - {name: FLAGS, value: -tls -tls-no-verify}
+      readinessProbe:
+        httpGet:
+          path: /readyz/literal
+          port: 28086
+    - name: kubelet
+      image: example.com/app:1
+      env:
+        - {name: PORT, value: "9095"}
+        - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
+      readinessProbe:
+        httpGet:
+          path: /readyz/kubelet
+          port: 28086
+  initContainers:
+    - name: healthbridge
+      image: healthbridge:test
+      args:
+        - --wait-for-credentials
+        - --check=name=field,addr=$(HOST_IP):9092,interval=5s
+        - '--check=name=same-name,addr=$(HOST_IP_2):$(PORT),interval=5s,"rpc-header=authorization: Bearer $(TOKEN)"'
+        - --check=name=literal,addr=[::1]:9094,interval=5s,tls=true,tls-no-verify=true
+        - --check=name=kubelet,addr=:9095,interval=5s
+      ports:
+        - name: healthbridge
+          containerPort: 28086
+      env:
+        - name: HEALTHBRIDGE_LISTEN
+          value: ":28086"
+        - name: HOST_IP
+          valueFrom:
+            fieldRef:
+              fieldPath: status.hostIP
+        - name: HOST_IP_2
+          valueFrom:
+            fieldRef:
+              fieldPath: status.podIP
+        - name: PORT
+          valueFrom:
+            configMapKeyRef:
+              name: ports
+              key: grpc
+        - name: TOKEN
+          valueFrom:
+            secretKeyRef:
+              name: probe
+              key: token
+      resources: {}
+      restartPolicy: Always
+      livenessProbe:
+        httpGet:
+          path: /ping
+          port: 28086
+        timeoutSeconds: 3
+      securityContext:
+        capabilities:
+          drop:
+            - ALL
+        runAsNonRoot: true
+        readOnlyRootFilesystem: true
+        allowPrivilegeEscalation: false
+        seccompProfile:
+          type: RuntimeDefault

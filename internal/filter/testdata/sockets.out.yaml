@@ -1,0 +1,84 @@
+# One path, on two volumes.
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: driver
+spec:
+  template:
+    spec:
+      hostNetwork: true
+      securityContext:
+        runAsUser: 1000
+      containers:
+        - name: first
+          image: example.com/driver:1
+          volumeMounts:
+            - {name: scratch, mountPath: /csi}
+          livenessProbe:
+            httpGet:
+              path: /livez/first?strict
+              port: 28086
+              host: 127.63.240.34
+        - name: second
+          image: example.com/driver:1
+          env:
+            - {name: POD, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
+          volumeMounts:
+            - {name: plugins, mountPath: /csi, subPathExpr: $(POD), mountPropagation: Bidirectional}
+          livenessProbe:
+            httpGet:
+              path: /livez/second?strict
+              port: 28086
+              host: 127.63.240.34
+        - name: abstract
+          image: example.com/driver:1
+          livenessProbe:
+            httpGet:
+              path: /livez/abstract?strict
+              port: 28086
+              host: 127.63.240.34
+      volumes:
+        - {name: scratch, emptyDir: {}}
+        - {name: plugins, hostPath: {path: /var/lib/kubelet/plugins/driver}}
+      initContainers:
+        - name: healthbridge
+          image: healthbridge:test
+          args:
+            - --wait-for-credentials
+            - --check=name=first,addr=unix:///csi/csi.sock,interval=5s
+            - --check=name=second,addr=unix:///volumes/plugins/csi.sock,interval=5s
+            - --check=name=abstract,addr=unix-abstract:driver,interval=5s
+          env:
+            - name: HEALTHBRIDGE_LISTEN
+              value: "127.63.240.34:28086"
+            - name: POD
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.name
+          resources: {}
+          restartPolicy: Always
+          volumeMounts:
+            - name: scratch
+              readOnly: true
+              mountPath: /csi
+            - name: plugins
+              readOnly: true
+              mountPath: /volumes/plugins
+              mountPropagation: HostToContainer
+              subPathExpr: $(POD)
+          livenessProbe:
+            httpGet:
+              path: /ping
+              port: 28086
+              host: 127.63.240.34
+            timeoutSeconds: 3
+          securityContext:
+            capabilities:
+              drop:
+                - ALL
+            runAsUser: 1000
+            runAsNonRoot: true
+            readOnlyRootFilesystem: true
+            allowPrivilegeEscalation: false
+            seccompProfile:
+              type: RuntimeDefault
