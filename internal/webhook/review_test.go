@@ -1,0 +1,180 @@
+package webhook_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"net/http"
+	"reflect"
+	"strings"
+	"testing"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	admissionv1 "k8s.io/api/admission/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/yaml"
+)
+
+const probedPod = `
+metadata: {generateName: app-}
+spec:
+  fieldOfTheFuture: 1
+  containers:
+    - name: app
+      image: app:1
+      readinessProbe: {exec: {command: [grpc_health_probe, "-addr=:80"]}, periodSeconds: 4}
+`
+
+func toJSON(t *testing.T, text string) []byte {
+	t.Helper()
+	data, err := yaml.YAMLToJSON([]byte(text))
+	must(t, err)
+	return data
+}
+
+func creation(t *testing.T, pod string) *admissionv1.AdmissionRequest {
+	t.Helper()
+	return &admissionv1.AdmissionRequest{
+		UID: "request-1", Operation: admissionv1.Create, Kind: metav1.GroupVersionKind{Version: "v1", Kind: "Pod"},
+		Object: runtime.RawExtension{Raw: toJSON(t, pod)},
+	}
+}
+
+var reviewType = metav1.TypeMeta{APIVersion: "admission.k8s.io/v1", Kind: "AdmissionReview"}
+
+func reviewOf(t *testing.T, request *admissionv1.AdmissionRequest) []byte {
+	t.Helper()
+	body, err := json.Marshal(admissionv1.AdmissionReview{TypeMeta: reviewType, Request: request})
+	must(t, err)
+	return body
+}
+
+// admit sends a request as the API server does, and returns the object as the answer leaves it.
+func (s *server) admit(t *testing.T, request *admissionv1.AdmissionRequest) (object []byte, warnings []string) {
+	t.Helper()
+	code, body := s.post(t, "application/json", bytes.NewReader(reviewOf(t, request)))
+	var review admissionv1.AdmissionReview
+	if err := json.Unmarshal([]byte(body), &review); err != nil || code != http.StatusOK {
+		t.Fatalf("got %d: %s", code, body)
+	}
+	response := review.Response
+	if review.TypeMeta != reviewType || response.UID != request.UID || !response.Allowed ||
+		(response.Patch != nil) != (response.PatchType != nil && *response.PatchType == admissionv1.PatchTypeJSONPatch) {
+		t.Fatalf("the API server would refuse the pod, given %s", body)
+	}
+	if response.Patch == nil {
+		return request.Object.Raw, response.Warnings
+	}
+	patch, err := jsonpatch.DecodePatch(response.Patch)
+	must(t, err)
+	object, err = patch.Apply(request.Object.Raw)
+	must(t, err)
+	return object, response.Warnings
+}
+
+func TestThePatchGivesTheInjectedPod(t *testing.T) {
+	const sidecar = `
+    - name: healthbridge
+      image: healthbridge:test
+      args: [--wait-for-credentials, "--check=name=app,addr=:80,interval=2s"]
+      env: [{name: HEALTHBRIDGE_LISTEN, value: ":28086"}]
+      ports: [{name: healthbridge, containerPort: 28086}]
+      resources: {}
+      restartPolicy: Always
+      livenessProbe: {httpGet: {path: /ping, port: 28086}, timeoutSeconds: 3}
+      securityContext:
+        allowPrivilegeEscalation: false
+        capabilities: {drop: [ALL]}
+        readOnlyRootFilesystem: true
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+`
+	const withSetup = "  initContainers:\n    - {name: setup, image: app:1}"
+	converted := strings.Replace(probedPod, `exec: {command: [grpc_health_probe, "-addr=:80"]}`, "httpGet: {path: /readyz/app, port: 28086}", 1)
+	s := start(t)
+	for in, out := range map[string]string{
+		probedPod:             converted + "  initContainers:" + sidecar,
+		probedPod + withSetup: converted + withSetup + sidecar,
+	} {
+		got, warnings := s.admit(t, creation(t, in))
+		if want := toJSON(t, out); !jsonpatch.Equal(got, want) || len(warnings) > 0 {
+			t.Errorf("got %s with %q\nwant %s", got, warnings, want)
+		}
+		if again, warnings := s.admit(t, creation(t, string(got))); !jsonpatch.Equal(again, got) || len(warnings) > 0 {
+			t.Errorf("a second admission gave %s with %q", again, warnings)
+		}
+	}
+}
+
+func TestNotesBecomeWarnings(t *testing.T) {
+	s := start(t)
+	for addition, want := range map[string]string{
+		`      livenessProbe: {exec: {command: [grpc_health_probe, "-addr=:80"]}}`:     "healthbridge: note: a sidecar that stays down",
+		`      startupProbe: {exec: {command: [grpc_health_probe, "-addr=other:80"]}}`: `healthbridge: left: startupProbe of "app": "other" may be another pod`,
+		`      startupProbe: {exec: {command: [grpc_health_probe, "-=\n"]}}`:           "bad flag syntax: -= ;",
+		`  hostNetwork: maybe`: "healthbridge: the pod is unchanged, because it cannot be read",
+	} {
+		if _, warnings := s.admit(t, creation(t, probedPod+addition)); len(warnings) != 1 || !strings.Contains(warnings[0], want) {
+			t.Errorf("got %q, want %q", warnings, want)
+		}
+	}
+}
+
+func TestOtherRequestsAreAllowedUntouched(t *testing.T) {
+	update, subresource, deployment := creation(t, probedPod), creation(t, probedPod), creation(t, probedPod)
+	update.Operation, subresource.SubResource, deployment.Kind.Kind = admissionv1.Update, "status", "Deployment"
+	s := start(t)
+	for name, request := range map[string]*admissionv1.AdmissionRequest{
+		"an update": update, "a subresource": subresource, "another kind": deployment,
+		"an opt-out": creation(t, strings.Replace(probedPod, "generateName: app-", `labels: {healthbridge/inject: "false"}`, 1)),
+		"no probes":  creation(t, "spec: {containers: [{name: app, image: app}]}"),
+	} {
+		if got, warnings := s.admit(t, request); !reflect.DeepEqual(got, request.Object.Raw) || len(warnings) > 0 {
+			t.Errorf("%s: got %s with %q", name, got, warnings)
+		}
+	}
+}
+
+func TestReplicasOnTheHostNetworkGetDifferentAddresses(t *testing.T) {
+	s := start(t)
+	first, second := creation(t, probedPod+"  hostNetwork: true"), creation(t, probedPod+"  hostNetwork: true")
+	second.UID = "request-2"
+	var hosts []string
+	for _, request := range []*admissionv1.AdmissionRequest{first, second} {
+		var pod corev1.Pod
+		object, _ := s.admit(t, request)
+		must(t, json.Unmarshal(object, &pod))
+		hosts = append(hosts, pod.Spec.Containers[0].ReadinessProbe.HTTPGet.Host)
+	}
+	if hosts[0] == hosts[1] {
+		t.Errorf("both got %q", hosts[0])
+	}
+}
+
+func TestBadRequestsAreRefused(t *testing.T) {
+	const limit = 8 << 20
+	good := string(reviewOf(t, creation(t, probedPod)))
+	padded := good + strings.Repeat(" ", limit-len(good))
+	s := start(t)
+	for name, tt := range map[string]struct {
+		contentType string
+		body        io.Reader
+		code        int
+		want        string
+	}{
+		"at the limit":      {"application/json; charset=utf-8", strings.NewReader(padded), http.StatusOK, `"patch"`},
+		"over it":           {"application/json", strings.NewReader(padded + " "), http.StatusRequestEntityTooLarge, "over 8 MiB"},
+		"over it, streamed": {"application/json", io.MultiReader(strings.NewReader(padded + " ")), http.StatusRequestEntityTooLarge, "over 8 MiB"},
+		"YAML":              {"application/yaml", strings.NewReader(good), http.StatusUnsupportedMediaType, "application/json"},
+		"cut short":         {"application/json", strings.NewReader(good[:50]), http.StatusBadRequest, "not an AdmissionReview"},
+		"deep":              {"application/json", strings.NewReader(strings.Repeat("[", 50_000)), http.StatusBadRequest, "not an AdmissionReview"},
+		"no request":        {"application/json", bytes.NewReader(reviewOf(t, nil)), http.StatusBadRequest, "has a request"},
+		"an old version":    {"application/json", strings.NewReader(strings.Replace(good, "io/v1", "io/v1beta1", 1)), http.StatusBadRequest, "admissionReviewVersions"},
+	} {
+		if code, body := s.post(t, tt.contentType, tt.body); code != tt.code || !strings.Contains(body, tt.want) {
+			t.Errorf("%s: got %d %.200q, want %d %q", name, code, body, tt.code, tt.want)
+		}
+	}
+}
