@@ -1,0 +1,22 @@
+# The .deb and .rpm packages. scripts/dist sets the variables.
+name: healthbridge
+version: ${PACKAGE_VERSION}
+version_schema: none
+arch: ${ARCH}
+section: net
+maintainer: healthbridge
+description: |-
+  HTTP health checks for gRPC servers
+  Polls a server's grpc.health.v1 service, and answers load balancers from memory.
+rpm:
+  buildhost: healthbridge # not the machine's name, so that builds are reproducible
+contents:
+  - {src: "${BINARY}", dst: /usr/bin/healthbridge, expand: true, file_info: {mode: 0755}}
+  - {src: deploy/systemd/healthbridge.service, dst: /usr/lib/systemd/system/healthbridge.service, file_info: {mode: 0644}}
+  - {dst: /etc/healthbridge, type: dir, file_info: {mode: 0755}}
+  # It may hold header values. systemd reads it as root.
+  - {src: deploy/systemd/healthbridge.env, dst: /etc/healthbridge/healthbridge.env, type: config|noreplace, file_info: {mode: 0600}}
+  - {src: docs/*.md, dst: /usr/share/doc/healthbridge/, file_info: {mode: 0644}}
+scripts:
+  postinstall: deploy/packages/postinstall
+  preremove: deploy/packages/preremove
