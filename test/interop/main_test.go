@@ -1,0 +1,14 @@
+//go:build interop
+
+// Package interop_test runs the release build with programs that others wrote. Each is looked for on PATH, and
+// a missing one fails its tests.
+package interop_test
+
+import (
+	"os"
+	"testing"
+
+	"github.com/healthbridge/healthbridge/internal/testproc"
+)
+
+func TestMain(m *testing.M) { os.Exit(testproc.Main(m, "healthbridge")) }

@@ -1,0 +1,114 @@
+//go:build interop
+
+package interop_test
+
+import (
+	"context"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	healthpb "google.golang.org/grpc/health/grpc_health_v1"
+
+	"github.com/healthbridge/healthbridge/internal/testpki"
+	"github.com/healthbridge/healthbridge/internal/testproc"
+	"github.com/healthbridge/healthbridge/internal/testserver"
+)
+
+// -alts appears only where the flags are refused: a handshake would call Google Cloud's metadata server.
+func TestProbeExitsAsTheOriginalDoes(t *testing.T) {
+	ca, otherCA := testpki.NewCA(t), testpki.NewCA(t)
+	cert, client := ca.Issue("127.0.0.1", "localhost", "app.example"), ca.Issue("client")
+	serve := func(options testserver.Options, hook testserver.Hook) string {
+		app := testserver.Start(t, options)
+		app.OnCheck(hook)
+		app.Set("up", testserver.Serving)
+		app.Set("down", testserver.NotServing)
+		return app.Addr
+	}
+	hooked := func(hook testserver.Hook) string { return serve(testserver.Options{}, hook) }
+	secure := func(cert testpki.Cert, clients *testpki.CA) string {
+		return serve(testserver.Options{TLS: cert.ServerTLS(clients)}, nil)
+	}
+	says := func(status healthpb.HealthCheckResponse_ServingStatus) string {
+		return hooked(func(context.Context) (*healthpb.HealthCheckResponse, error) {
+			return &healthpb.HealthCheckResponse{Status: status}, nil
+		})
+	}
+	agent := testserver.StartWorkloadAPI(t)
+	agent.Issue(ca.Issue("spiffe://example.org/probe"), ca)
+	truncated := filepath.Join(t.TempDir(), "truncated.pem")
+	if err := os.WriteFile(truncated, append(ca.CertPEM, otherCA.CertPEM[:100]...), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	plain := hooked(nil)
+	values := map[string]string{
+		"plain": plain, "port": testserver.Port(plain), "closed": testserver.FreeAddr(t),
+		"socket":   serve(testserver.Options{Addr: "unix://" + testserver.SocketPath(t)}, nil),
+		"abstract": serve(testserver.Options{Addr: "unix-abstract:healthbridge-" + testserver.Port(plain)}, nil),
+		"tls":      secure(cert, nil), "mtls": secure(cert, ca), "spiffe": secure(ca.Issue("spiffe://example.org/app"), ca),
+		"expired":  secure(ca.IssueUntil(time.Now().Add(-time.Hour), "127.0.0.1"), nil),
+		"nohealth": serve(testserver.Options{NoHealth: true}, nil), "empty": says(0), "odd": says(99),
+		"hung": hooked(testserver.Hang), "slow": hooked(testserver.Delay(1500 * time.Millisecond)), "big": hooked(testserver.BigReply(20 << 10)),
+		"away": hooked(testserver.Fail(codes.Unavailable, "away")), "token": hooked(testserver.RequireHeader("x-key", "a:b")),
+		"silent": testserver.Raw(t, testserver.Silent), "rude": testserver.Raw(t, func(net.Conn) {}),
+		"http": testserver.HTTP1(t, nil, http.NotFoundHandler()), "noalpn": testserver.Raw(t, testserver.NoALPN(cert.ServerTLS(nil))),
+		"ca": ca.CertFile, "otherca": otherCA.CertFile, "crt": client.CertFile, "key": client.KeyFile, "truncated": truncated,
+	}
+	compare := func(args string, original, ours int) {
+		t.Run(args, func(t *testing.T) {
+			t.Parallel()
+			words := strings.Fields(os.Expand(args, func(name string) string { return values[name] }))
+			socket := "SPIFFE_ENDPOINT_SOCKET=" + agent.Addr
+			if strings.Contains(args, "no-agent") {
+				socket += ".missing"
+			}
+			theirs := testproc.Start(t, testproc.Command(append([]string{socket, "grpc-health-probe"}, words...)...))
+			mine := testproc.Run(t, append([]string{socket, "healthbridge", "probe"}, words...)...).Expect(ours)
+			theirs.Expect(original)
+			if line := "status: SERVING\n"; original == ours && strings.Contains(theirs.Stderr.String(), line) != strings.Contains(mine.Stderr.String(), line) {
+				t.Errorf("the original wrote %q, and probe %q", &theirs.Stderr, &mine.Stderr)
+			}
+		})
+	}
+
+	for code, lines := range map[int][]string{
+		0: {
+			"-addr=$plain", "--addr $plain", "-addr=:$port", "-addr=localhost:$port", "-addr=dns:///$plain", "-addr=$socket", "-addr=$abstract",
+			"-addr=$plain -service=up", "-addr=$plain -service=", "-addr=$plain -service=down -service=up",
+			"-addr=$plain -v -gzip -user-agent=me", "-addr=$plain -tls=false -tls-no-verify=false", "-addr=$plain stray -service=down",
+			"-addr=$slow -rpc-timeout=10s", "-addr=$token -rpc-header=X-Key:a:b", "-addr=$plain -rpc-header=user-agent:me",
+			"-addr=$tls -tls -tls-no-verify", "-addr=$tls -tls -tls-ca-cert=$ca", "-addr=$tls -tls -tls-ca-cert=$ca -tls-server-name=app.example",
+			"-addr=$mtls -tls -tls-ca-cert=$ca -tls-client-cert=$crt -tls-client-key=$key", "-addr=$spiffe -spiffe", "-version",
+		},
+		1: {
+			"", "-h", "-addr", "-addr=$plain -nope", "-addr=$plain -rpc-timeout=5", "-addr=$plain -rpc-timeout=0", "-addr=$plain -connect-timeout=-1s",
+			"-addr=$plain -rpc-header=nocolon", "-addr=$plain -tls=maybe", "-addr=$plain -tls-no-verify", "-addr=$plain -tls-ca-cert=$ca",
+			"-addr=$plain -tls-server-name=a", "-addr=$plain -tls -alts", "-addr=$plain -tls -spiffe", "-addr=$mtls -tls -tls-client-cert=$crt",
+			"-addr=$tls -tls -tls-no-verify -tls-ca-cert=$ca", "-addr=$tls -tls -tls-no-verify -tls-server-name=a",
+			"-addr=$tls -tls -tls-ca-cert=/no/such", "-addr=$tls -tls -tls-ca-cert=$key", "-addr=$mtls -tls -tls-client-cert=$ca -tls-client-key=$key",
+		},
+		2: {
+			"-addr=$closed", "-addr=unix:///no/such", "-addr=$silent", "-addr=$rude", "-addr=$http", "-addr=$tls", "-addr=$plain -tls -tls-no-verify",
+			"-addr=$tls -tls", "-addr=$tls -tls -tls-ca-cert=$otherca", "-addr=$tls -tls -tls-ca-cert=$ca -tls-server-name=wrong",
+			"-addr=$expired -tls -tls-ca-cert=$ca", "-addr=$mtls -tls -tls-ca-cert=$ca", "-addr=$noalpn -tls -tls-no-verify", "-addr=127.0.0.1:99999",
+		},
+		3:  {"-addr=$plain -service=unknown", "-addr=$nohealth", "-addr=$hung", "-addr=$slow", "-addr=$away", "-addr=$token"},
+		4:  {"-addr=$plain -service=down", "-addr=$empty", "-addr=$odd"},
+		20: {"-addr=$spiffe -spiffe -user-agent=no-agent"},
+	} {
+		for _, args := range lines {
+			compare(args, code, code)
+		}
+	}
+
+	// Different on purpose. docs/migrating.md gives the reasons.
+	compare("-addr=$plain -rpc-header=b@d:name", 3, 1)
+	compare("-addr=$big", 0, 3)
+	compare("-addr=$tls -tls -tls-ca-cert=$truncated", 0, 1)
+}
