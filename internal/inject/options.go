@@ -66,7 +66,7 @@ func (o *Options) AddFlags(fs *pflag.FlagSet) {
 	quantityFlag(fs, &o.Resources.MemoryLimit, "memory-limit", "memory limit")
 	fs.Func("port", fmt.Sprintf("its `PORT`, or the next that the pod does not mention (default %d)", o.Port), o.setPort)
 	fs.Func("run-as-user", "its `UID`, for sockets and keys whose owner the manifest does not name", o.setUser)
-	fs.Func("liveness", "`convert|keep`: keep leaves liveness probes alone (default convert)", o.setLiveness)
+	fs.Func("liveness", "the `MODE` for liveness probes: convert, or keep to leave them alone (default convert)", o.setLiveness)
 	fs.BoolVar(&o.Classic, "classic", o.Classic, "add a plain container, for clusters before 1.29")
 }
 

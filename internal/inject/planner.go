@@ -133,7 +133,7 @@ func merge(checks []check, target config.Target, probe podspec.Probe) []check {
 		same.Interval, same.Timeout = c.Interval, c.Timeout
 		if reflect.DeepEqual(same, c.Target) {
 			checks[i].Interval, checks[i].Timeout = min(c.Interval, target.Interval), max(c.Timeout, target.Timeout)
-			checks[i].probes = append(c.probes, probe)
+			checks[i].probes = append(checks[i].probes, probe)
 			return checks
 		}
 	}

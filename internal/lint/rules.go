@@ -180,7 +180,7 @@ func (p *pod) checkHTTP(c podspec.Container, probe podspec.Probe) {
 	get, who, at := probe.HTTPGet, subject(c, probe), probe.Path.Join("httpGet")
 	port, ok := declared(c.Container, get.Port)
 	if !ok {
-		port = int32(get.Port.IntValue()) // kubelet reads a name that is no port's as a number
+		port = intstr.Parse(get.Port.String()).IntVal // kubelet reads a name that is no port's as a number
 	}
 	if port == 0 {
 		for _, s := range p.sidecars {

@@ -38,11 +38,11 @@ func nested(opener, closer string, depth int) string {
 
 // laughs names each anchor's predecessor nine times, in the form given.
 func laughs(form string) string {
-	text := "a0: &a0 {lol: lol}\n"
+	text := []byte("a0: &a0 {lol: lol}\n")
 	for i := range 30 {
-		text += fmt.Sprintf("a%d: &a%[1]d "+form+"\n", i+1, strings.Repeat(fmt.Sprintf("*a%d, ", i), 9))
+		text = fmt.Appendf(text, "a%d: &a%[1]d "+form+"\n", i+1, strings.Repeat(fmt.Sprintf("*a%d, ", i), 9))
 	}
-	return text
+	return string(text)
 }
 
 func TestBadInputIsRefusedWithItsLineAndAFix(t *testing.T) {
@@ -148,6 +148,10 @@ func TestEditsKeepTheAuthorsLayout(t *testing.T) {
 		"a key written twice": {
 			"p:\n  old: 1\n  old: 2\nl: [x]\n",
 			"p:\n  new:\n    k: \"on\"\nl: [x, {a: 1, b: 2}]\n",
+		},
+		"a layout that must be written anew": {
+			"p:\n  ? old # why\n  : 1\nl:\n  - x\n",
+			"# why\np:\n  new:\n    k: \"on\"\nl:\n  - x\n  - a: 1\n    b: 2\n",
 		},
 		"anchors that others use": {
 			"p: &p {old: 1}\nl: &l [x]\nq: *p\nm: *l\n",

@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"unicode"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	admissionv1 "k8s.io/api/admission/v1"
@@ -113,10 +114,11 @@ func TestNotesBecomeWarnings(t *testing.T) {
 	for addition, want := range map[string]string{
 		`      livenessProbe: {exec: {command: [grpc_health_probe, "-addr=:80"]}}`:     "healthbridge: note: a sidecar that stays down",
 		`      startupProbe: {exec: {command: [grpc_health_probe, "-addr=other:80"]}}`: `healthbridge: left: startupProbe of "app": "other" may be another pod`,
-		`      startupProbe: {exec: {command: [grpc_health_probe, "-=\n"]}}`:           "bad flag syntax: -= ;",
+		`      startupProbe: {exec: {command: [grpc_health_probe, "-=\n"]}}`:           "bad flag syntax",
 		`  hostNetwork: maybe`: "healthbridge: the pod is unchanged, because it cannot be read",
 	} {
-		if _, warnings := s.admit(t, creation(t, probedPod+addition)); len(warnings) != 1 || !strings.Contains(warnings[0], want) {
+		if _, warnings := s.admit(t, creation(t, probedPod+addition)); len(warnings) != 1 ||
+			!strings.Contains(warnings[0], want) || strings.ContainsFunc(warnings[0], unicode.IsControl) {
 			t.Errorf("got %q, want %q", warnings, want)
 		}
 	}
