@@ -4,7 +4,6 @@ import (
 	"container/list"
 	"errors"
 	"net"
-	"os"
 	"runtime"
 	"sync"
 	"syscall"
@@ -12,6 +11,13 @@ import (
 )
 
 const (
+	maxConnections = 512
+	// maxHeld bounds the bytes of requests that are held, over all connections. net/http parses as it reads, and
+	// tiny headers grow fifty-fold, so 16 KiB on every connection would fill far more than a sidecar's memory.
+	maxHeld = maxConnections * fairShare
+	// fairShare is more than a checker's request. A connection within it is never evicted for its size.
+	fairShare = 192
+
 	// acceptPause is the wait after a failed accept. net/http's own grows to a second, a probe's whole timeout.
 	acceptPause = 5 * time.Millisecond
 	// minLife protects a new connection while descriptors are short. Linux fails an accept for want of one even
@@ -19,23 +25,21 @@ const (
 	minLife = 100 * time.Millisecond
 )
 
-// evictingListener holds at most limit connections. A new one evicts the oldest: if it waited for a free place,
+// evictingListener makes room for a new caller by closing the oldest. If it waited for a free place instead,
 // idle callers could keep kubelet out.
 type evictingListener struct {
 	net.Listener
-	limit, wantSpares int
+	secure bool // connections start with a TLS handshake
 
 	mu     sync.Mutex
 	open   list.List // of *conn, oldest first
-	spares []*os.File
-	// lastShort is when descriptors last ran out.
-	lastShort time.Time
-	closed    bool
+	held   int
+	spares spares
 }
 
-func newEvictingListener(inner net.Listener, limit, spares int) *evictingListener {
-	l := &evictingListener{Listener: inner, limit: limit, wantSpares: spares}
-	l.restock(time.Now())
+func newEvictingListener(inner net.Listener, secure bool, wantSpares int) *evictingListener {
+	l := &evictingListener{Listener: inner, secure: secure, spares: spares{want: wantSpares}}
+	l.spares.restock(time.Now())
 	return l
 }
 
@@ -56,91 +60,47 @@ func (l *evictingListener) Accept() (net.Conn, error) {
 }
 
 func (l *evictingListener) admit(accepted net.Conn) *conn {
-	c := &conn{Conn: accepted, listener: l, accepted: time.Now()}
+	c := &conn{Conn: accepted, listener: l, accepted: time.Now(), greeting: l.secure}
 	l.mu.Lock()
 	c.place = l.open.PushBack(c)
-	full := l.open.Len() > l.limit
-	l.restock(c.accepted)
+	full := l.open.Len() > maxConnections
+	l.spares.restock(c.accepted)
 	l.mu.Unlock()
 
 	if full {
 		// Let connections that have a request be answered first. On one thread, a flood could otherwise be
 		// accepted in one go and evict a probe before its goroutine has run.
 		runtime.Gosched()
-		l.evictOldest(l.limit, 0)
+		l.evictOldest(func(*conn) bool { return l.open.Len() > maxConnections })
 	}
 	return c
 }
 
-// evictOldest closes the oldest connection, if more than keep are open and it has reached minAge.
-func (l *evictingListener) evictOldest(keep int, minAge time.Duration) bool {
+// evictOldest closes the oldest connection that matches, and says whether there was one. matches runs under mu.
+func (l *evictingListener) evictOldest(matches func(*conn) bool) bool {
 	l.mu.Lock()
-	var oldest *conn
-	if l.open.Len() > keep {
-		oldest, _ = l.open.Front().Value.(*conn)
+	for place := l.open.Front(); place != nil; place = place.Next() {
+		if c, _ := place.Value.(*conn); matches(c) {
+			l.mu.Unlock()
+			_ = c.Close()
+			return true
+		}
 	}
 	l.mu.Unlock()
-	if oldest == nil || time.Since(oldest.accepted) < minAge {
-		return false
-	}
-	_ = oldest.Close()
-	return true
+	return false
 }
 
 // freeDescriptor gives up a spare, or else a connection.
 func (l *evictingListener) freeDescriptor() bool {
 	l.mu.Lock()
-	l.lastShort = time.Now()
-	if last := len(l.spares) - 1; last >= 0 {
-		defer l.mu.Unlock()
-		_ = l.spares[last].Close()
-		l.spares = l.spares[:last]
-		return true
-	}
+	freed := l.spares.release(time.Now())
 	l.mu.Unlock()
-	return l.evictOldest(0, minLife)
-}
-
-// restock takes spares back, once descriptors have been plentiful for a while. The caller holds mu.
-func (l *evictingListener) restock(now time.Time) {
-	for len(l.spares) < l.wantSpares && !l.closed && now.Sub(l.lastShort) > time.Minute {
-		spare, err := os.Open(os.DevNull)
-		if err != nil {
-			l.lastShort = now
-			return
-		}
-		l.spares = append(l.spares, spare)
-	}
+	return freed || l.evictOldest(func(c *conn) bool { return time.Since(c.accepted) >= minLife })
 }
 
 func (l *evictingListener) Close() error {
 	l.mu.Lock()
-	for _, spare := range l.spares {
-		_ = spare.Close()
-	}
-	l.spares, l.closed = nil, true
+	l.spares.close()
 	l.mu.Unlock()
 	return l.Listener.Close()
-}
-
-type conn struct {
-	net.Conn
-	listener *evictingListener
-	place    *list.Element
-	accepted time.Time
-}
-
-func (c *conn) Close() error {
-	c.listener.mu.Lock()
-	c.listener.open.Remove(c.place) // does nothing the second time
-	c.listener.mu.Unlock()
-	return c.Conn.Close()
-}
-
-// CloseWrite lets net/http send a 431 whole before it closes on the unread rest of the request.
-func (c *conn) CloseWrite() error {
-	if tcp, ok := c.Conn.(*net.TCPConn); ok {
-		return tcp.CloseWrite()
-	}
-	return nil
 }

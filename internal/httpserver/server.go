@@ -13,7 +13,6 @@ import (
 )
 
 const (
-	maxConnections = 512
 	// maxHeaderBytes makes 16 KiB the limit: net/http allows 4 KiB more than it is told.
 	maxHeaderBytes = 12 << 10
 
@@ -40,7 +39,7 @@ func Listen(ctx context.Context, addr string, config *tls.Config, spares int) (*
 	if err != nil {
 		return nil, err
 	}
-	var listener net.Listener = newEvictingListener(bound, maxConnections, spares)
+	var listener net.Listener = newEvictingListener(bound, config != nil, spares)
 	if config != nil {
 		listener = tls.NewListener(listener, config)
 	}

@@ -1,0 +1,43 @@
+package httpserver
+
+import (
+	"os"
+	"time"
+)
+
+// spares are descriptors that are set aside, to be given up when the process has no others.
+type spares struct {
+	want      int
+	files     []*os.File
+	lastShort time.Time // when descriptors last ran out
+}
+
+// release closes one, and says whether there was one.
+func (s *spares) release(now time.Time) bool {
+	s.lastShort = now
+	if len(s.files) == 0 {
+		return false
+	}
+	_ = s.files[0].Close()
+	s.files = s.files[1:]
+	return true
+}
+
+// restock takes them back, once descriptors have been plentiful for a while.
+func (s *spares) restock(now time.Time) {
+	for len(s.files) < s.want && now.Sub(s.lastShort) > time.Minute {
+		file, err := os.Open(os.DevNull)
+		if err != nil {
+			s.lastShort = now
+			return
+		}
+		s.files = append(s.files, file)
+	}
+}
+
+func (s *spares) close() {
+	for _, file := range s.files {
+		_ = file.Close()
+	}
+	s.files, s.want = nil, 0
+}
