@@ -1,0 +1,117 @@
+//go:build bench && linux
+
+package bench_test
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+)
+
+func BenchmarkBinarySize(b *testing.B) {
+	size := func(program string) float64 {
+		path, err := exec.LookPath(program)
+		must(b, err)
+		info, err := os.Stat(path)
+		must(b, err)
+		show(program, float64(info.Size())/mib, "MiB")
+		return float64(info.Size())
+	}
+	judge("healthbridge / grpc_health_probe", size("healthbridge")/size("grpc-health-probe"), "", 1)
+}
+
+// A new process looks smaller than it will be, so each is probed through many garbage collections first.
+func BenchmarkSteadyMemory(b *testing.B) {
+	app := startApp(b)
+	steady := func(e endpoint, probes int) float64 {
+		var samples []float64
+		for i := range probes {
+			if e.expect(b, 200, ""); i > probes/2 && i%20 == 0 {
+				samples = append(samples, float64(e.RssAnon())/mib)
+			}
+		}
+		return median(samples)
+	}
+	show("nginx", steady(startNginx(b), 2000), "MiB")
+	show("blackbox_exporter", steady(startBlackbox(b, app.addr), 2000), "MiB")
+	judge("healthbridge", steady(startBridge(b, app.addr), 20000), "MiB", 5)
+}
+
+func BenchmarkMemoryUnderAFlood(b *testing.B) {
+	const start = "GET /healthz HTTP/1.1\r\nHost: a\r\n"
+	tinyHeaders := func(size int) string {
+		var text strings.Builder
+		for i := int64(0); text.Len() < size; i++ {
+			text.WriteString(strconv.FormatInt(i, 36) + ":\n")
+		}
+		return start + text.String()
+	}
+	app := startApp(b)
+	for _, flood := range []struct{ name, sent string }{
+		{"silent", ""},
+		{"idle after a request", start + "\r\n"},
+		{"half-sent", start},
+		{"half-sent, one header of 15 KiB", start + "X: " + strings.Repeat("x", 15<<10)},
+		{"half-sent, 15 KiB of tiny headers", tinyHeaders(15 << 10)},
+		{"half-sent, 900 bytes of tiny headers", tinyHeaders(900)},
+		{"half-sent, 150 bytes of tiny headers", tinyHeaders(150)},
+		{"half-sent, behind a whole request", start + "\r\n" + tinyHeaders(3000)},
+		{"with tiny headers and no body", tinyHeaders(15<<10) + "Content-Length: 1\r\n\r\n"},
+	} {
+		bridge, peak := startBridge(b, app.addr), 0
+		var conns []net.Conn
+		for i := range 5000 {
+			conn, err := net.Dial("tcp", bridge.addr)
+			must(b, err)
+			_, _ = io.WriteString(conn, flood.sent) // it may have been evicted already
+			if conns = append(conns, conn); i%50 == 49 {
+				bridge.expect(b, 200, "ok")
+				peak = max(peak, bridge.RssAnon())
+			}
+		}
+		judge("peak, 5,000 connections "+flood.name, float64(peak)/mib, "MiB", 20)
+		for _, conn := range conns {
+			_ = conn.Close()
+		}
+		bridge.Kill()
+	}
+}
+
+// The three run side by side with no callers, for a whole number of connection lifetimes.
+func BenchmarkManyChecks(b *testing.B) {
+	const window = time.Minute
+	app, counts := startApp(b), []int{1, 25, 256}
+	bridges, cpu, memory := make([]endpoint, len(counts)), make([]float64, len(counts)), make([]float64, len(counts))
+	for i, n := range counts {
+		var flags []string
+		for check := range n {
+			flags = append(flags, fmt.Sprint("--check=name=c", check))
+		}
+		bridges[i] = startBridge(b, app.addr, flags...)
+	}
+	time.Sleep(window / 4)
+	for i, bridge := range bridges {
+		cpu[i] = -bridge.CPU().Seconds()
+	}
+	for start := time.Now(); time.Since(start) < window; time.Sleep(100 * time.Millisecond) {
+		for i, bridge := range bridges {
+			memory[i] = max(memory[i], float64(bridge.RssAnon())/mib)
+		}
+	}
+	for i, n := range counts {
+		cpu[i] = 1000 * (cpu[i] + bridges[i].CPU().Seconds()) / window.Seconds()
+		show(fmt.Sprintf("CPU, %d checks", n), cpu[i], "millicores")
+		show(fmt.Sprintf("peak memory, %d checks", n), memory[i], "MiB")
+	}
+	for i := 1; i < len(counts); i++ {
+		growth, step := float64(counts[i])/float64(counts[i-1]), fmt.Sprintf(", %d checks / %d", counts[i], counts[i-1])
+		judge("CPU"+step, cpu[i]/cpu[i-1], "", growth)
+		judge("memory"+step, memory[i]/memory[i-1], "", growth)
+	}
+}

@@ -1,0 +1,120 @@
+//go:build bench && linux
+
+package bench_test
+
+import (
+	"fmt"
+	"net"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/healthbridge/healthbridge/internal/testproc"
+	"github.com/healthbridge/healthbridge/internal/testwait"
+)
+
+func micros(d time.Duration) float64 { return float64(d) / float64(time.Microsecond) }
+
+// The CPU is the checker's own. The app's share, which the bridge pays per poll and the others per probe, is left out.
+func BenchmarkCPUPerProbe(b *testing.B) {
+	app := startApp(b)
+	served := func(e endpoint, n int, part string) func() time.Duration {
+		return func() time.Duration {
+			before := e.CPU()
+			for range n {
+				e.expect(b, 200, part)
+			}
+			return (e.CPU() - before) / time.Duration(n)
+		}
+	}
+	executed := func() (total time.Duration) {
+		const n = 50
+		for range n {
+			cmd := testproc.Command("grpc-health-probe", "-addr", app.addr)
+			must(b, cmd.Run())
+			total += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
+		}
+		return total / n
+	}
+	peers := []struct {
+		name    string
+		round   func() time.Duration
+		most    float64
+		samples []float64
+	}{
+		{name: "healthbridge", round: served(startBridge(b, app.addr), 3000, "ok")},
+		{name: "nginx", round: served(startNginx(b), 3000, "ok"), most: 2.5},
+		{name: "blackbox_exporter", round: served(startBlackbox(b, app.addr), 200, "probe_success 1"), most: 1.0 / 10},
+		{name: "grpc_health_probe", round: executed, most: 1.0 / 50},
+	}
+	for range 11 {
+		for i, peer := range peers {
+			peers[i].samples = append(peer.samples, micros(peer.round()))
+		}
+	}
+	for _, peer := range peers {
+		show(peer.name, median(peer.samples), "us")
+	}
+	for _, peer := range peers[1:] {
+		judge("healthbridge / "+peer.name, median(peers[0].samples)/median(peer.samples), "", peer.most)
+	}
+}
+
+func BenchmarkAnswerTime(b *testing.B) {
+	frozenApp := startApp(b)
+	healthy, frozen := startBridge(b, startApp(b).addr), startBridge(b, frozenApp.addr)
+	frozenApp.Signal(syscall.SIGSTOP)
+	testwait.Equal(b, "/healthz", 504, func() int { code, _ := frozen.probe(b); return code })
+
+	timed := func(e endpoint, code int) float64 {
+		start := time.Now()
+		e.expect(b, code, "")
+		return micros(time.Since(start))
+	}
+	var well, unwell []float64
+	for range 20000 {
+		well, unwell = append(well, timed(healthy, 200)), append(unwell, timed(frozen, 504))
+	}
+	show("median, app healthy", median(well), "us")
+	show("median, app frozen", median(unwell), "us")
+	show("p99, app healthy", quantile(well, 0.99), "us")
+	show("p99, app frozen", quantile(unwell, 0.99), "us")
+	judge("p99 frozen / healthy", quantile(unwell, 0.99)/quantile(well, 0.99), "", 1.5)
+}
+
+// Each trial has a new bridge, whose next poll on the timer is most of a second away.
+func BenchmarkTimeToShow(b *testing.B) {
+	notServing := func(a app) {
+		conn, err := net.Dial("tcp", a.control)
+		must(b, err)
+		defer conn.Close()
+		fmt.Fprintln(conn, "not-serving")
+	}
+	for _, event := range []struct {
+		name  string
+		flags []string
+		cause func(app)
+		code  int
+	}{
+		{"a crash", nil, func(a app) { a.Signal(syscall.SIGKILL) }, 502},
+		{"NOT_SERVING, with --watch", []string{"--watch"}, notServing, 503},
+	} {
+		var samples []float64
+		for range 31 {
+			app := startApp(b)
+			bridge := startBridge(b, app.addr, event.flags...)
+			time.Sleep(50 * time.Millisecond)
+			start := time.Now()
+			event.cause(app)
+			for code := 200; code != event.code; code, _ = bridge.probe(b) {
+				if time.Since(start) > time.Minute {
+					b.Fatalf("%s still gives %d", event.name, code)
+				}
+			}
+			samples = append(samples, micros(time.Since(start))/1000)
+			bridge.Kill()
+			app.Kill()
+		}
+		judge("median for "+event.name, median(samples), "ms", 10)
+	}
+}
