@@ -33,8 +33,12 @@ func (s Server) Serve(ctx context.Context, listener net.Listener) error {
 	if err != nil {
 		return err
 	}
+	// The release build has no HTTP/2, but net/http would still offer it, and the API server would take it.
+	var protocols http.Protocols
+	protocols.SetHTTP1(true)
 	server := &http.Server{
-		Handler: s.Handler,
+		Handler:   s.Handler,
+		Protocols: &protocols,
 		TLSConfig: &tls.Config{
 			MinVersion:     tls.VersionTLS12,
 			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.Certificate.Get() },

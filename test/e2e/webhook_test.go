@@ -17,6 +17,15 @@ func TestTheWebhook(t *testing.T) {
 		"--set", "image="+os.Getenv("INJECT_IMAGE"), "--set", "sidecar.image="+os.Getenv("IMAGE"))
 	defer pipe(t, "", "helm", "uninstall", "healthbridge", "-n", home.name)
 
+	certificate := func() string {
+		return home.kubectl("get", "secrets", "--field-selector=type=kubernetes.io/tls", "-o", "jsonpath={.items[0].data}")
+	}
+	first := certificate()
+	pipe(t, "", "helm", "upgrade", "healthbridge", "../../deploy/helm/healthbridge", "-n", home.name, "--reuse-values")
+	if certificate() != first {
+		t.Error("an upgrade replaced the certificate")
+	}
+
 	// The API server learns of a webhook, and of its pods, a little after they are ready.
 	trial := newNamespace(t, optIn)
 	plain := manifest(t, "testdata/plain.yaml")
