@@ -3,6 +3,7 @@ package httpserver
 import (
 	"container/list"
 	"net"
+	"sync/atomic"
 	"time"
 )
 
@@ -12,6 +13,7 @@ type conn struct {
 	net.Conn
 	listener *evictingListener
 	accepted time.Time
+	corked   atomic.Bool // see replyWithFIN
 
 	// Guarded by the listener's mu.
 	place                 *list.Element // nil once closed
@@ -60,6 +62,9 @@ func (c *conn) Close() error {
 		c.place = nil
 	}
 	c.listener.mu.Unlock()
+	if c.corked.Load() {
+		_ = c.CloseWrite() // a bare close would drop the reply if the caller has sent more than was read
+	}
 	return c.Conn.Close()
 }
 

@@ -52,7 +52,8 @@ func (s *Server) Addr() net.Addr { return s.listener.Addr() }
 // Serve answers until ctx ends, then gives requests in flight a moment to finish, and closes the port.
 func (s *Server) Serve(ctx context.Context, handler http.Handler) error {
 	server := &http.Server{
-		Handler:        handler,
+		Handler:        replyWithFIN(handler),
+		ConnContext:    rememberConn,
 		ReadTimeout:    readTimeout,
 		WriteTimeout:   writeTimeout,
 		IdleTimeout:    idleTimeout,

@@ -128,3 +128,10 @@ func TestManyHandshakesAtOnceAreNotEvicted(t *testing.T) {
 	}
 	done.Wait()
 }
+
+// net/http reads 4 KiB at a time, so it closes with some of this unread, and the kernel drops what it has not sent.
+func TestALastReplySurvivesUnreadBytes(t *testing.T) {
+	if !answered(send(t, serve(t, nil), ""), start+"Connection: close\r\n\r\n"+strings.Repeat("\n", 8<<10)) {
+		t.Error("the reply was lost")
+	}
+}

@@ -28,7 +28,7 @@ func BenchmarkCPUPerProbe(b *testing.B) {
 		}
 	}
 	executed := func() (total time.Duration) {
-		const n = 50
+		const n = 15
 		for range n {
 			cmd := testproc.Command("grpc-health-probe", "-addr", app.addr)
 			must(b, cmd.Run())
@@ -42,12 +42,12 @@ func BenchmarkCPUPerProbe(b *testing.B) {
 		most    float64
 		samples []float64
 	}{
-		{name: "healthbridge", round: served(startBridge(b, app.addr), 3000, "ok")},
-		{name: "nginx", round: served(startNginx(b), 3000, "ok"), most: 2.5},
-		{name: "blackbox_exporter", round: served(startBlackbox(b, app.addr), 200, "probe_success 1"), most: 1.0 / 10},
+		{name: "healthbridge", round: served(startBridge(b, app.addr), 1000, "ok")},
+		{name: "nginx", round: served(startNginx(b), 1000, "ok"), most: 2.5},
+		{name: "blackbox_exporter", round: served(startBlackbox(b, app.addr), 60, "probe_success 1"), most: 1.0 / 10},
 		{name: "grpc_health_probe", round: executed, most: 1.0 / 50},
 	}
-	for range 11 {
+	for range 41 {
 		for i, peer := range peers {
 			peers[i].samples = append(peer.samples, micros(peer.round()))
 		}
