@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"testing"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -33,13 +34,16 @@ func (p *Process) Descriptors() int {
 	return len(entries)
 }
 
-// CPU returns the time that all of the process's threads have run, to the nanosecond.
-func (p *Process) CPU() time.Duration {
-	p.tb.Helper()
+// CPU returns the time that all of a process's threads have run, to the nanosecond.
+func CPU(tb testing.TB, pid int) time.Duration {
+	tb.Helper()
 	const scheduled = 2 // the kind of clock, as clock_getcpuclockid(3) encodes it
 	var now unix.Timespec
-	if err := unix.ClockGettime(int32(^p.PID()<<3|scheduled), &now); err != nil {
-		p.tb.Fatal(err)
+	if err := unix.ClockGettime(int32(^pid<<3|scheduled), &now); err != nil {
+		tb.Fatal(err)
 	}
 	return time.Duration(now.Nano())
 }
+
+// CPU returns the time that the process has run.
+func (p *Process) CPU() time.Duration { return CPU(p.tb, p.PID()) }

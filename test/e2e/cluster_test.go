@@ -96,9 +96,9 @@ func manifest(tb testing.TB, path string, oldAndNew ...string) string {
 	)...).Replace(string(text))
 }
 
-func inject(tb testing.TB, manifest string, flags ...string) string {
+func inject(tb testing.TB, manifest string) string {
 	tb.Helper()
-	return pipe(tb, manifest, append([]string{"healthbridge-inject", "--strict", "--image", os.Getenv("IMAGE")}, flags...)...)
+	return pipe(tb, manifest, "healthbridge-inject", "--strict", "--image", os.Getenv("IMAGE"))
 }
 
 // await polls the cluster gently: kubectl is not cheap.

@@ -33,7 +33,7 @@ func TestTheWebhook(t *testing.T) {
 		return strings.Contains(pipe(t, plain, "kubectl", "-n", trial.name, "create", "--dry-run=server", "-o", "yaml", "-f", "-"), "initContainers")
 	})
 
-	t.Run("labelled and unlabelled pods, restricted, with mutual TLS", testLabels)
+	t.Run("restricted pods with mutual TLS", testLabels)
 	t.Run("a rolling update on the host's network", testHostNetwork)
 
 	home.kubectl("scale", "deployment/healthbridge", "--replicas=0")

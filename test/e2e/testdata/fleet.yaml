@@ -7,6 +7,8 @@ spec:
   template:
     metadata: {labels: {app: fleet}}
     spec:
+      terminationGracePeriodSeconds: 1
+      initContainers: []
       containers:
         - name: app
           image: healthbridge-example:dev
