@@ -30,10 +30,10 @@ import (
 func TestNothingListens(t *testing.T) {
 	addr := testserver.FreeAddr(t)
 	b := run(t, bridge.Check{Target: at(t, addr), Interval: quick})
-	b.await("/healthz", 502)
+	b.awaitHealth(502)
 	expectContains(t, b.body("/healthz"), "connection refused", addr)
 	testserver.Start(t, testserver.Options{Addr: addr})
-	b.await("/healthz", 200)
+	b.awaitHealth(200)
 }
 
 // No poll is due for an hour, so only the event can explain the change. GracefulStop returns only once the bridge
@@ -44,10 +44,10 @@ func TestAStopShowsAtOnceAndIsNotHeldUp(t *testing.T) {
 			t.Run(fmt.Sprintf("%s, watch %v", name, watch), func(t *testing.T) {
 				app := testserver.Start(t, testserver.Options{})
 				b := run(t, bridge.Check{Target: at(t, app.Addr), Interval: never, Watch: watch})
-				b.await("/healthz", 200)
+				b.awaitHealth(200)
 				testwait.Equal(t, "Watch streams", int64(watches), app.Watches.Load)
 				stop(app)
-				b.await("/healthz", 502)
+				b.awaitHealth(502)
 			})
 		}
 	}
@@ -59,7 +59,7 @@ func TestAGracefulStopLetsARunningCheckFinish(t *testing.T) {
 	b := run(t, bridge.Check{Target: at(t, app.Addr), Interval: never})
 	testwait.Equal(t, "Checks", 1, app.Checks.Load)
 	app.GracefulStop()
-	b.await("/healthz", 502)
+	b.awaitHealth(502)
 	if history := b.first().History; history[0].State != bridge.Serving {
 		t.Errorf("the history is %+v, want the running Check's answer first", history)
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"log"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -21,7 +20,7 @@ func Example() {
 	// The app: any gRPC server with the standard health service.
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	app, appHealth := grpc.NewServer(), health.NewServer()
 	healthpb.RegisterHealthServer(app, appHealth)
@@ -31,7 +30,7 @@ func Example() {
 	// The bridge.
 	addr, err := bridge.ParseAddress(listener.Addr().String())
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	changed := make(chan struct{}, 8)
 	b, err := bridge.New(bridge.Config{
@@ -39,7 +38,7 @@ func Example() {
 		OnChange: func() { changed <- struct{}{} },
 	})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
@@ -51,7 +50,7 @@ func Example() {
 		<-changed
 		reply, err := http.Get(web.URL + "/healthz")
 		if err != nil {
-			log.Fatal(err)
+			panic(err)
 		}
 		defer reply.Body.Close()
 		body, _ := io.ReadAll(reply.Body)

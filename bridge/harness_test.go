@@ -71,9 +71,9 @@ func (r running) expect(target string, want int) {
 	}
 }
 
-func (r running) await(target string, want int) {
+func (r running) awaitHealth(want int) {
 	r.t.Helper()
-	testwait.Equal(r.t, target, want, func() int { return r.code(target) })
+	testwait.Equal(r.t, "/healthz", want, func() int { return r.code("/healthz") })
 }
 
 // polled waits for every check's first result.
@@ -114,13 +114,6 @@ func at(t *testing.T, addr string) bridge.Target {
 func withTLS(target bridge.Target, ca *testpki.CA, client ...tls.Certificate) bridge.Target {
 	target.TLS = func() (*tls.Config, error) { return &tls.Config{RootCAs: ca.Pool, Certificates: client}, nil }
 	return target
-}
-
-// awaitChecks waits until the server has been asked n more times.
-func awaitChecks(t *testing.T, app *testserver.Server, n int64) {
-	t.Helper()
-	goal := app.Checks.Load() + n
-	testwait.Until(t, "more polls come", func() bool { return app.Checks.Load() >= goal })
 }
 
 // onFakeClock runs test against a real gRPC server in memory, where time passes only when everything waits.

@@ -49,9 +49,9 @@ func TestCertificateExpiryOutlivesTheConnection(t *testing.T) {
 	server, client := ca.IssueUntil(time.Now().Add(time.Hour), "127.0.0.1"), ca.Issue("client")
 	app := testserver.Start(t, testserver.Options{TLS: server.ServerTLS(ca)})
 	b := run(t, bridge.Check{Target: withTLS(at(t, app.Addr), ca, client.Certificate)})
-	b.await("/healthz", 200)
+	b.awaitHealth(200)
 	app.Kill()
-	b.await("/healthz", 502)
+	b.awaitHealth(502)
 	for role, cert := range map[string]testpki.Cert{"server": server, "client": client} {
 		expectContains(t, b.body("/metrics"), fmt.Sprintf(
 			"healthbridge_certificate_expiry_timestamp_seconds{certificate=%q,check=\"default\"} %v\n", role, float64(cert.Leaf.NotAfter.Unix())))

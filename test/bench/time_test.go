@@ -49,7 +49,7 @@ func BenchmarkCPUPerProbe(b *testing.B) {
 	}
 	for range 41 {
 		for i, peer := range peers {
-			peers[i].samples = append(peer.samples, micros(peer.round()))
+			peers[i].samples = append(peers[i].samples, micros(peer.round()))
 		}
 	}
 	for _, peer := range peers {

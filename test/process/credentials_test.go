@@ -74,13 +74,11 @@ func TestATokenRotatesAndIsNeverShown(t *testing.T) {
 	b.Becomes("/healthz", 500)
 	b.Is("/healthz", 500, `UNAUTHENTICATED: bad authorization ["[redacted]"]`)
 	b.AwaitLog("UNAUTHENTICATED")
-	shown := b.Stderr.String()
 	for _, path := range []string{"/healthz", "/status", "/metrics"} {
 		_, body := b.Get(path)
-		shown += body
-	}
-	if strings.Contains(shown, first[6:]) || strings.Contains(shown, second[7:]) {
-		t.Errorf("a token is in:\n%s", shown)
+		if shown := b.Stderr.String() + body; strings.Contains(shown, first[6:]) || strings.Contains(shown, second[7:]) {
+			t.Errorf("a token is in the log or in %s:\n%s", path, shown)
+		}
 	}
 }
 
