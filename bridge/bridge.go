@@ -12,6 +12,7 @@ package bridge
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -28,8 +29,8 @@ type Bridge struct {
 	log      *zap.Logger
 	onChange func()
 	metrics  *metrics
-	// reports bounds the replies to /status and /metrics that are in memory at once. They can be large.
-	reports chan struct{}
+
+	statusReport, metricsReport report
 }
 
 // monitor is a check and its verdict, which only its poller writes.
@@ -50,7 +51,6 @@ func New(config Config) (*Bridge, error) {
 		version:  config.Version,
 		log:      cmp.Or(config.Logger, zap.NewNop()),
 		onChange: config.OnChange,
-		reports:  make(chan struct{}, 2),
 	}
 	for _, check := range config.Checks {
 		m := &monitor{Check: check.WithDefaults()}
@@ -63,6 +63,7 @@ func New(config Config) (*Bridge, error) {
 		b.byName[m.Name] = m
 	}
 	b.metrics = newMetrics(b)
+	b.statusReport, b.metricsReport = newReport(http.HandlerFunc(b.serveStatus)), newReport(b.metrics.handler)
 	return b, nil
 }
 

@@ -31,9 +31,9 @@ func (b *Bridge) serve(w http.ResponseWriter, r *http.Request, route route, name
 		}
 		return reply(w, http.StatusOK, "ok")
 	case routeStatus:
-		return b.serveReport(w, r, http.HandlerFunc(b.serveStatus))
+		return b.statusReport.serve(w, r)
 	case routeMetrics:
-		return b.serveReport(w, r, b.metrics.handler)
+		return b.metricsReport.serve(w, r)
 	default:
 		return reply(w, http.StatusNotFound, "the routes are /healthz, /readyz, /livez, /ping, /status and /metrics\n")
 	}
@@ -83,24 +83,6 @@ func (b *Bridge) serveChecks(w http.ResponseWriter, r *http.Request, route route
 		return reply(w, code, body.String()+string(route)+" check passed\n")
 	}
 	return reply(w, code, body.String()+string(route)+" check failed\n")
-}
-
-// serveReport waits for its turn, so that callers who read slowly can delay other reports but cannot fill memory.
-func (b *Bridge) serveReport(w http.ResponseWriter, r *http.Request, report http.Handler) int {
-	select {
-	case b.reports <- struct{}{}:
-	default:
-		// Only a caller that has to wait is given up on: net/http also ends the context of one that merely
-		// closed its sending half, as netcat does.
-		select {
-		case b.reports <- struct{}{}:
-		case <-r.Context().Done():
-			return reply(w, http.StatusServiceUnavailable, "busy\n")
-		}
-	}
-	defer func() { <-b.reports }()
-	report.ServeHTTP(w, r)
-	return http.StatusOK
 }
 
 func (b *Bridge) serveStatus(w http.ResponseWriter, _ *http.Request) {

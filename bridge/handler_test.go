@@ -3,11 +3,13 @@ package bridge_test
 import (
 	"bufio"
 	"encoding/json"
+	"io"
 	"maps"
 	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -137,6 +139,35 @@ func TestStatus(t *testing.T) {
 		if history := b.first().History; len(history) != 16 || history[15].Time.Sub(history[0].Time) != 15*time.Second {
 			t.Errorf("the history is %+v, want the last 16 changes, oldest first", history)
 		}
+	})
+}
+
+// stuck is a caller who does not read.
+type stuck struct {
+	*httptest.ResponseRecorder
+	writing *atomic.Int64
+	release chan struct{}
+}
+
+func (s stuck) Write([]byte) (int, error) {
+	s.writing.Add(1)
+	<-s.release
+	return 0, io.ErrClosedPipe
+}
+
+func TestSlowScrapersHoldLittleAndDelayNoOtherRoute(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, _ *testserver.Server, target bridge.Target) {
+		b := run(t, bridge.Check{Target: target})
+		var writing atomic.Int64
+		release := make(chan struct{})
+		defer close(release)
+		for range 10 {
+			go b.ServeHTTP(stuck{httptest.NewRecorder(), &writing, release}, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+		}
+		pass(0)
+		expectCount(t, "replies in memory", &writing, 2)
+		b.expect("/status", 200)
+		b.expect("/healthz", 200)
 	})
 }
 
