@@ -1,7 +1,6 @@
 PREFIX  ?= /usr/local
 BIN     ?= bin
 DOCKER  ?= docker
-# With no git checkout this is empty, and the binaries take the version from their build info.
 VERSION ?= $(shell scripts/version)
 
 IMAGE         ?= healthbridge:dev
@@ -13,9 +12,11 @@ export VERSION IMAGE INJECT_IMAGE EXAMPLE_IMAGE BUSYBOX_IMAGE
 # Extra flags for go test, such as -run or -v.
 TESTFLAGS ?=
 SUITE = go test -count=1 -timeout 30m $(TESTFLAGS)
+# Except on macOS, the race detector needs cgo.
+RACE = $(if $(filter 1 darwin,$(shell go env CGO_ENABLED GOOS)),-race,$(warning RUNNING WITHOUT THE RACE DETECTOR: install a C compiler))
 
-TOOLS := $(CURDIR)/.tools
-export PATH := $(TOOLS):$(PATH)
+TOOLS ?= .tools
+export PATH := $(abspath $(TOOLS)):$(PATH)
 
 .DEFAULT_GOAL := help
 .PHONY: help build install demo test lint interop image e2e dist bench bench-cluster soak fuzz clean FORCE
@@ -39,7 +40,7 @@ demo: $(BIN)/healthbridge $(BIN)/app ## show /healthz following an app through i
 	@go run ./examples/demo $(BIN)
 
 test: ## unit, property and process tests, with the race detector
-	$(SUITE) -race ./...
+	$(SUITE) $(RACE) ./...
 
 lint: ## go vet and golangci-lint, on tests too
 	go vet -tags bench,e2e,interop,soak ./...
@@ -80,10 +81,10 @@ clean: ## remove what the other targets made
 
 # Stripped and static, as the sidecar is, so that their sizes and start-up costs compare.
 $(TOOLS)/grpc-health-probe:
-	CGO_ENABLED=0 GOBIN=$(TOOLS) go install -trimpath -ldflags '-s -w' github.com/grpc-ecosystem/grpc-health-probe@v0.4.63
+	CGO_ENABLED=0 GOBIN="$(abspath $(TOOLS))" go install -trimpath -ldflags '-s -w' github.com/grpc-ecosystem/grpc-health-probe@v0.4.63
 
 $(TOOLS)/nfpm:
-	CGO_ENABLED=0 GOBIN=$(TOOLS) go install -trimpath github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
+	CGO_ENABLED=0 GOBIN="$(abspath $(TOOLS))" go install -trimpath github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
 
 test/interop/node/node_modules: test/interop/node/package-lock.json
 	npm ci --prefix test/interop/node --no-audit --no-fund --ignore-scripts
