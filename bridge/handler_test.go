@@ -59,6 +59,7 @@ func TestRoutes(t *testing.T) {
 			{"/healthz/shop.Cart", 503, cart + "healthz check failed\n"},
 			{"/readyz/shop.Cart", 503, cart + "readyz check failed\n"},
 			{"/livez/shop.Cart", 200, "ok"},
+			{"/livez/shop.Cart?strict=Off", 200, "ok"},
 			{"/livez/shop.Cart?strict=1", 503, cart + "livez check failed\n"},
 			{"/healthz/db", 502, db + "healthz check failed\n"},
 			{"/healthz/a/b%20c", 200, "ok"},

@@ -42,8 +42,7 @@ func parseRoute(escapedPath string) (_ route, name string) {
 
 // isOn reads a switch such as ?verbose, which is on unless its value says otherwise.
 func isOn(query url.Values, key string) bool {
-	value := query.Get(key)
-	return query.Has(key) && value != "0" && !strings.EqualFold(value, "false")
+	return query.Has(key) && !slices.Contains([]string{"0", "false", "no", "off"}, strings.ToLower(query.Get(key)))
 }
 
 // choose returns the checks that a request asks about, in configured order. A name that matches nothing is an

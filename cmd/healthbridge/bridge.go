@@ -32,7 +32,8 @@ func runBridge(args []string, p process) int {
 	}
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, syscall.SIGTERM, os.Interrupt)
-	signal.Ignore(syscall.SIGPIPE) // or the end of whatever reads stderr would end the bridge
+	// The end of whatever reads stderr must not end the bridge, nor must a request to reload what reloads anyway.
+	signal.Ignore(syscall.SIGPIPE, syscall.SIGHUP)
 
 	log, flush := logging.New(p.stderr, settings.LogLevel, settings.LogFormat)
 	defer flush()

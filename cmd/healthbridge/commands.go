@@ -48,11 +48,17 @@ func runDoctor(args []string, p process) int {
 	if _, err := bindChecks(settings, targets); err != nil {
 		return p.fail(exitUsage, err)
 	}
-	report := doctor.Printer{Out: p.stdout, Colour: logging.IsTerminal(p.stdout) && p.getenv("NO_COLOR") == "" && p.getenv("TERM") != "dumb"}
+	ctx, stop := context.WithCancel(context.Background())
+	defer stop()
+	if _, err := listenerTLS(ctx, settings, zap.NewNop()); err != nil {
+		return p.fail(exitUsage, err)
+	}
+	colour := logging.IsTerminal(p.stdout) && p.getenv("NO_COLOR") == "" && p.getenv("TERM") != "dumb"
+	report := doctor.Printer{Out: p.stdout, Colour: colour, Keys: settings.Keyed}
 
 	code := exitOK
 	for _, check := range settings.Checks {
-		steps := doctor.Examine(context.Background(), check.Target, targets)
+		steps := doctor.Examine(ctx, check.Target, targets)
 		if !report.Steps(check, steps) {
 			code = exitFailed
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/healthbridge/healthbridge/internal/config"
 	"github.com/healthbridge/healthbridge/internal/version"
@@ -42,8 +43,10 @@ func run(argv []string, p process) int {
 			return runDoctor(args[1:], p)
 		case "status":
 			return runStatus(args[1:], p)
-		case "help", "version":
-			args = []string{"--" + args[0]}
+		case "help": // alone, or before a command
+			return run(slices.Concat(argv[:1], args[1:], []string{"--help"}), p)
+		case "version":
+			args = []string{"--version"}
 		}
 	}
 	return runBridge(args, p)

@@ -1,8 +1,11 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -12,7 +15,9 @@ import (
 
 // Bridge is the settings of `healthbridge`, and of `healthbridge doctor`, which takes the same command line.
 type Bridge struct {
-	Checks             []Check
+	Checks []Check
+	// Keyed says that the checks came from --check.
+	Keyed              bool
 	WaitForCredentials bool
 
 	Listen    string
@@ -97,6 +102,9 @@ func ParseBridge(args []string, getenv Getenv) (Bridge, error) {
 	if len(words) > 0 {
 		return Bridge{}, strayWord(words[0], fromFlags)
 	}
+	if err := oneAddress(fromFlags); err != nil {
+		return Bridge{}, err
+	}
 	for _, layer := range [][]setting{fromVariables(d.flags(), getenv), fromFlags} {
 		if err := d.target.apply(d.flags(), layer); err != nil {
 			return Bridge{}, err
@@ -111,6 +119,7 @@ func ParseBridge(args []string, getenv Getenv) (Bridge, error) {
 	if d.Checks, err = d.checks(); err != nil {
 		return Bridge{}, err
 	}
+	d.Keyed = len(d.checkTexts) > 0
 	return d.Bridge, nil
 }
 
@@ -154,13 +163,11 @@ func (t ListenTLS) validate() error {
 
 // strayWord explains an argument that is not a flag.
 func strayWord(word string, settings []setting) error {
-	for _, s := range settings {
-		if s.name == "rpc-header" && !hasHeaderValue(s.value) { // then the word may be a secret
-			return errors.New("--rpc-header is followed by a stray word; quote the whole header, as in --rpc-header 'name: value'")
-		}
-	}
 	if _, err := parseBool(word); err == nil {
 		return fmt.Errorf("unexpected argument %q; a switch takes its value after =, as in --tls=%[1]s", word)
+	}
+	if slices.ContainsFunc(settings, func(s setting) bool { return strings.Contains(s.name+s.value, "rpc-header") }) {
+		return errors.New("there is a stray word, not shown since it may be a secret; quote the whole header, as in --rpc-header 'name: value'")
 	}
 	if _, err := bridge.ParseAddress(word); err == nil {
 		return fmt.Errorf("unexpected argument %q; give the address with --addr", word)
@@ -168,7 +175,16 @@ func strayWord(word string, settings []setting) error {
 	return fmt.Errorf("unexpected argument %q; a command (probe, doctor or status) comes first, and --help lists the flags", word)
 }
 
-func hasHeaderValue(text string) bool {
-	h, err := parseHeader(text)
-	return err == nil && h.Value != ""
+// oneAddress refuses a second --addr. Since --service repeats, it looks as if both servers would be checked.
+func oneAddress(settings []setting) error {
+	var first string
+	for _, s := range settings {
+		if s.name != "addr" {
+			continue
+		}
+		if first = cmp.Or(first, s.value); s.value != first {
+			return fmt.Errorf("--addr is both %q and %q; give each server a --check, as in --check name=db,addr=:9000", first, s.value)
+		}
+	}
+	return nil
 }

@@ -46,7 +46,8 @@ func TestChecks(t *testing.T) {
 		want  string
 	}{
 		{[]string{"-addr", ":1", "-service=a", "--service", "", "-gzip"}, "name=a,addr=:1,service=a,gzip=true | name=default,addr=:1,gzip=true"},
-		{[]string{"--addr=:1", "--service", "-v"}, "name=-v,addr=:1,service=-v"},
+		{[]string{"--addr=:1", "--service", "-x", "--service=-v"}, "name=-x,addr=:1,service=-x | name=-v,addr=:1,service=-v"},
+		{[]string{"--addr=:1", "--service=a tls=b"}, `"name=a tls=b",addr=:1,"service=a tls=b"`},
 		{[]string{"--addr= :1 ", "--interval= 5S", "--watch=TRUE"}, "name=default,addr=:1,interval=5s,watch=true"},
 		{[]string{"--addr=:1", "--max-connection-age=0"}, "name=default,addr=:1,max-connection-age=0s"},
 		{[]string{"--addr=:1", "--rpc-timeout=4s"}, "name=default,addr=:1,timeout=5s"},
@@ -76,7 +77,14 @@ func TestMistakesNameTheFlagTheValueAndTheFix(t *testing.T) {
 		words []string
 		want  string
 	}{
-		{[]string{"--addr"}, "--addr needs a value; write --addr ADDRESS"},
+		{[]string{"--addr"}, "--addr needs a value; write --addr=ADDRESS"},
+		{[]string{"--drain-file", "--tls"}, "--drain-file needs a value"},
+		{[]string{"--addr=:1", "--addr=:2"}, "give each server a --check"},
+		{[]string{"--check=name=a addr=:1"}, "put commas between keys"},
+		{[]string{"--check=service=a;rpc-header=b: " + secret}, "put commas between keys"},
+		{[]string{"--rpc-header=connection: close"}, "leave it out"},
+		{[]string{"--rpc-header", "authorization:Bearer", secret}, "quote the whole header"},
+		{[]string{"--check", "rpc-header=a:b", secret}, "quote the whole header"},
 		{[]string{"-addr :1"}, "are one word; write --addr=VALUE"},
 		{[]string{"--tls", "true"}, "as in --tls=true"},
 		{[]string{":50051"}, "give the address with --addr"},

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/healthbridge/healthbridge/bridge"
 )
@@ -21,6 +23,18 @@ func (c Check) String() string {
 	fields := []string{quoteField("name=" + c.Name)}
 	for _, s := range c.settings() {
 		fields = append(fields, quoteField(s.name+"="+s.value))
+	}
+	return strings.Join(fields, ",")
+}
+
+// CheckKeys respells target flags, each one word, as part of a --check.
+func CheckKeys(flags []string) string {
+	fields := make([]string, len(flags))
+	for i, flag := range flags {
+		if flag = strings.TrimPrefix(flag, "--"); !strings.Contains(flag, "=") {
+			flag += "=true"
+		}
+		fields[i] = quoteField(flag)
 	}
 	return strings.Join(fields, ",")
 }
@@ -62,6 +76,9 @@ func parseCheck(d draft, text string) ([]Check, error) {
 			return nil, fmt.Errorf("%s needs a value; write %[1]s=%s", key, f.Value.Type())
 		case !hasValue:
 			value = "true"
+		case !field.quoted && hidesKey(value):
+			// It would be taken as a name or a service, and the check would go to the default address.
+			return nil, fmt.Errorf("the value of %s runs into another key; put commas between keys, or put the field in double quotes", key)
 		case !field.quoted:
 			value = strings.TrimSpace(value)
 		}
@@ -74,6 +91,15 @@ func parseCheck(d draft, text string) ([]Check, error) {
 		return nil, fmt.Errorf("the name %q would cover %d services; give this check one service=", name, len(d.services))
 	}
 	return d.checks(name)
+}
+
+// hidesKey says whether a value holds a space or a semicolon and then a key, as in "db addr=:9000".
+func hidesKey(value string) bool {
+	words := strings.FieldsFunc("."+strings.TrimSpace(value), func(r rune) bool { return r == ';' || unicode.IsSpace(r) })
+	return slices.ContainsFunc(words[1:], func(word string) bool {
+		key := field{text: word}.key()
+		return strings.Contains(word, "=") && (key == "name" || new(draft).flags().Lookup(key) != nil)
+	})
 }
 
 // checks finishes d. An empty name means that each check is named after its service.
@@ -151,7 +177,7 @@ func cutQuoted(text string) (inside, rest string, closed bool) {
 
 func quoteField(text string) string {
 	_, value, _ := strings.Cut(text, "=")
-	if strings.ContainsAny(value, "\",\r\n") || value != strings.TrimSpace(value) {
+	if strings.ContainsAny(value, "\",\r\n") || value != strings.TrimSpace(value) || hidesKey(value) {
 		return `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
 	}
 	return text

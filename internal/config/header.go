@@ -52,6 +52,8 @@ func splitHeader(text, placeholder string) (Header, error) {
 		return Header{}, fmt.Errorf("%w; use --user-agent", errReservedHeader)
 	case "content-type", "te", "grpc-timeout", "grpc-encoding", "grpc-message", "grpc-message-type", "grpc-status":
 		return Header{}, fmt.Errorf("%w; leave it out", errReservedHeader)
+	case "connection":
+		return Header{}, errors.New("HTTP/2 forbids this header; leave it out")
 	}
 	return Header{name, strings.TrimSpace(value)}, nil
 }

@@ -110,7 +110,7 @@ func fromArgs(fs *pflag.FlagSet, args []string) (settings []setting, words []str
 }
 
 // doubleDashes respells -addr as --addr, so that grpc_health_probe's arguments can be pasted; pflag alone would
-// read it as four one-letter flags. A flag's value is left as it is, whatever it starts with.
+// read it as four one-letter flags.
 func doubleDashes(fs *pflag.FlagSet, args []string) ([]string, error) {
 	out := make([]string, 0, len(args))
 	for i := 0; i < len(args); i++ {
@@ -130,13 +130,19 @@ func doubleDashes(fs *pflag.FlagSet, args []string) ([]string, error) {
 		}
 		out = append(out, "--"+spelling)
 		if !hasValue && !isBool(f) {
-			if i++; i == len(args) {
-				return nil, fmt.Errorf("--%s needs a value; write --%[1]s %s", name, f.Value.Type())
+			// After an empty shell variable, --drain-file --tls would otherwise turn TLS off in silence.
+			if i++; i == len(args) || isFlag(fs, args[i]) {
+				return nil, fmt.Errorf("--%s needs a value; write --%[1]s=%s", name, f.Value.Type())
 			}
 			out = append(out, args[i])
 		}
 	}
 	return out, nil
+}
+
+func isFlag(fs *pflag.FlagSet, word string) bool {
+	name, _, _ := strings.Cut(strings.TrimLeft(word, "-"), "=")
+	return strings.HasPrefix(word, "-") && fs.Lookup(name) != nil
 }
 
 func unknownFlag(fs *pflag.FlagSet, name, kind, dashes string) error {

@@ -8,8 +8,11 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"strings"
 	"sync"
 	"syscall"
+	"unicode"
 
 	"go.uber.org/zap"
 )
@@ -46,7 +49,20 @@ func (f File) explain(err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
+	if mayBeContents(f.Path) {
+		// This message reaches logs, and with --wait-for-credentials any caller of /healthz.
+		f.Path, fix = "[redacted]", "give the path of a file, not its contents; start a relative one with ./"
+	}
 	return fmt.Errorf("%v: %w; %s", f, err, fix)
+}
+
+// mayBeContents tells a token or a key, given by mistake, from the name of a file.
+func mayBeContents(path string) bool {
+	if filepath.IsAbs(path) || strings.HasPrefix(path, ".") {
+		return false
+	}
+	extension := filepath.Ext(path)
+	return strings.ContainsFunc(path, unicode.IsSpace) || len(path) >= 16 && (extension == "" || len(extension) > len(".token"))
 }
 
 // Source is a value that is kept in files. It is safe for concurrent use.

@@ -68,3 +68,15 @@ func TestAHalfWrittenBundleIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestASecretGivenAsAPathIsNotRepeated(t *testing.T) {
+	for path, shown := range map[string]bool{
+		"Bearer hunter2": false, "eyJhbGciOiJI.eyJzdWIiOiIx.SflKxwRJSMeK": false, "c2VjcmV0/c2VjcmV0cw==": false, string(testpki.NewCA(t).KeyPEM): false,
+		"token": true, "certs/company-root-ca.pem": true, "/no/such folder/token": true, "./no/such/folder/token": true,
+	} {
+		_, err := credfile.CertPool(credfile.File{Flag: "--flag", Path: path}, zap.NewNop()).Get()
+		if err == nil || strings.Contains(err.Error(), "[redacted]") == shown || strings.Contains(err.Error(), path[:5]) != shown {
+			t.Errorf("%q: %v", path, err)
+		}
+	}
+}

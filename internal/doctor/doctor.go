@@ -45,7 +45,7 @@ type Step struct {
 // Fix is what to do about a failure.
 type Fix struct {
 	Advice string
-	// Flags, if there are any, are to be added to the command line. PATH stands for a file of the user's.
+	// Flags, if there are any, replace those of the same name, or are added. PATH stands for a file of the user's.
 	Flags []string
 }
 

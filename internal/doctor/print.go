@@ -13,6 +13,8 @@ import (
 type Printer struct {
 	Out    io.Writer
 	Colour bool
+	// Keys gives fixes as the keys of a --check, which would beat any flag.
+	Keys bool
 }
 
 // ANSI colours.
@@ -44,10 +46,13 @@ func (p Printer) Steps(check config.Check, steps []Step) bool {
 	if fix == nil {
 		return true
 	}
-	if len(fix.Flags) == 0 {
-		fmt.Fprintf(p.Out, "%s %s.\n", p.paint(bold, "Fix:"), fix.Advice)
-	} else {
-		fmt.Fprintf(p.Out, "%s %s:\n  %s\n", p.paint(bold, "Fix:"), fix.Advice, shellWords(fix.Flags))
+	fmt.Fprintf(p.Out, "%s %s.\n", p.paint(bold, "Fix:"), fix.Advice)
+	switch {
+	case len(fix.Flags) == 0:
+	case p.Keys:
+		fmt.Fprintf(p.Out, "Set this in its --check, in place of any old value:\n  %s\n", shellWords([]string{config.CheckKeys(fix.Flags)}))
+	default:
+		fmt.Fprintf(p.Out, "Use this, in place of any old value:\n  %s\n", shellWords(fix.Flags))
 	}
 	return false
 }

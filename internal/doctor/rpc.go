@@ -41,7 +41,7 @@ func (e *exam) ask(ctx context.Context, conn *bridge.Conn, start time.Time) {
 	case total > e.flags.Timeout:
 		enough := (2 * total).Truncate(time.Second) + time.Second
 		e.fail(total, found(Verdict, fmt.Sprintf("SERVING, but too slowly for a timeout of %v", e.flags.Timeout),
-			"allow more time; no caller waits for a poll", "--timeout="+enough.String()))
+			"allow more time, and drop any --connect-timeout or --rpc-timeout", "--timeout="+enough.String()))
 	default:
 		e.pass(Verdict, total, fmt.Sprintf("SERVING, within the timeout of %v", e.flags.Timeout))
 	}

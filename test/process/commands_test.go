@@ -71,6 +71,7 @@ func TestDoctor(t *testing.T) {
 		t.Errorf("want 8 timed steps, and no colour in a pipe:\n%s", well)
 	}
 	testproc.Run(t, "healthbridge", "doctor", "--addr", app.Addr, "--tls").Expect(1, "FAIL  TLS", "\n  --tls=false\n")
+	testproc.Run(t, "healthbridge", "doctor", "--addr", app.Addr, "--check=name=a", "--check=name=b,tls").Expect(1, "in its --check", "\n  tls=false\n")
 }
 
 func TestStatus(t *testing.T) {

@@ -38,6 +38,7 @@ func TestBadInputExits2WithOneLine(t *testing.T) {
 		{[]string{"--listen-tls-cert=/no/crt", "--listen-tls-key=/no/key"}, `--listen-tls-cert "/no/crt": no such file`},
 		{[]string{"--spiffe"}, "set SPIFFE_ENDPOINT_SOCKET"},
 		{[]string{"doctor", "--timeout=soon"}, `--timeout "soon": write a duration`},
+		{[]string{"doctor", "--listen-tls-cert=/no/crt", "--listen-tls-key=/no/key"}, `--listen-tls-cert "/no/crt": no such file`},
 		{[]string{"status", "ftp://a"}, "write a URL or host:port"},
 	} {
 		p := testproc.Run(t, append([]string{"healthbridge"}, test.args...)...).Expect(2, test.want)
@@ -69,7 +70,7 @@ func TestHelpAndVersion(t *testing.T) {
 	t.Parallel()
 	testproc.Run(t, "healthbridge", "--help").Expect(0, "Examples:", "What to check:", "Answering:", "--max-connection-age DURATION", "(default 10s)")
 	testproc.Run(t, "healthbridge", "doctor", "-h").Expect(0, "Usage: healthbridge doctor")
-	testproc.Run(t, "healthbridge", "status", "--help").Expect(0, "--json")
+	testproc.Run(t, "healthbridge", "help", "status").Expect(0, "--json")
 	if got := testproc.Run(t, "healthbridge", "--version").Expect(0).Stdout.String(); !regexp.MustCompile(`^healthbridge \S+\n$`).MatchString(got) {
 		t.Errorf("--version printed %q", got)
 	}

@@ -30,6 +30,7 @@ func TestSIGTERMExitsCleanlyWhateverIsInFlight(t *testing.T) {
 func TestDrain(t *testing.T) {
 	t.Parallel()
 	app, b := healthy(t, "--drain=1h")
+	b.Signal(syscall.SIGHUP) // changes nothing
 	b.Signal(syscall.SIGTERM)
 	b.Becomes("/readyz", 503)
 	b.Is("/", 503, "draining")
