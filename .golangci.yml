@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [bench, e2e, interop, soak]
+  build-tags: [grpcnotrace, nethttpomithttp2, bench, e2e, interop, soak]
 linters:
   default: standard
   enable:

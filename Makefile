@@ -11,7 +11,10 @@ export VERSION IMAGE INJECT_IMAGE EXAMPLE_IMAGE BUSYBOX_IMAGE
 
 # Extra flags for go test, such as -run or -v.
 TESTFLAGS ?=
-SUITE = go test -count=1 -timeout 30m $(TESTFLAGS)
+# The linters and the slow suites compile as scripts/build does, so that they share its cache.
+AS_RELEASED = CGO_ENABLED=0 GOFLAGS='$(GOFLAGS) -trimpath'
+TAGS = grpcnotrace,nethttpomithttp2
+SUITE = $(AS_RELEASED) go test -count=1 -timeout 30m $(TESTFLAGS)
 # Except on macOS, the race detector needs cgo.
 RACE = $(if $(filter 1 darwin,$(shell go env CGO_ENABLED GOOS)),-race,$(warning RUNNING WITHOUT THE RACE DETECTOR: install a C compiler))
 
@@ -37,17 +40,17 @@ install: build ## copy both binaries to DESTDIR/PREFIX/bin
 	install -m 755 $(BIN)/healthbridge $(BIN)/healthbridge-inject "$(DESTDIR)$(PREFIX)/bin"
 
 demo: $(BIN)/healthbridge $(BIN)/app ## show /healthz following an app through its failures
-	@go run ./examples/demo $(BIN)
+	@$(AS_RELEASED) go run ./examples/demo $(BIN)
 
 test: ## unit, property and process tests, with the race detector
-	$(SUITE) $(RACE) ./...
+	go test -count=1 $(RACE) $(TESTFLAGS) ./...
 
 lint: ## go vet and golangci-lint, on tests too
-	go vet -tags bench,e2e,interop,soak ./...
-	golangci-lint run
+	$(AS_RELEASED) go vet -tags $(TAGS),bench,e2e,interop,soak ./...
+	$(AS_RELEASED) golangci-lint run
 
 interop: $(TOOLS)/grpc-health-probe test/interop/node/node_modules ## against etcd, Node, HAProxy, promtool, helm and grpc_health_probe
-	$(SUITE) -tags interop ./test/interop ./deploy/helm
+	$(SUITE) -tags $(TAGS),interop ./test/interop ./deploy/helm
 
 image: ## build the sidecar's, the injector's and the example's images
 	$(DOCKER) build --build-arg VERSION=$(VERSION) -t $(IMAGE) .
@@ -55,20 +58,20 @@ image: ## build the sidecar's, the injector's and the example's images
 	$(DOCKER) build -t $(EXAMPLE_IMAGE) --target example .
 
 e2e: ## under a real kubelet: needs KUBECONFIG, with the three images loaded
-	$(SUITE) -tags e2e -parallel 8 ./test/e2e
+	$(SUITE) -tags $(TAGS),e2e -parallel 8 ./test/e2e
 
 dist: $(TOOLS)/nfpm ## archives, packages and checksums, into dist/
 	scripts/dist
 
 bench: $(TOOLS)/grpc-health-probe ## measure beside grpc_health_probe, blackbox_exporter and nginx
-	$(SUITE) -tags bench -run '^$$' -bench . -benchtime 1x ./test/bench
+	$(SUITE) -tags $(TAGS),bench -run '^$$' -bench . -benchtime 1x ./test/bench
 
 bench-cluster: ## measure the node's CPU for each kind of probe: needs what e2e needs
-	$(SUITE) -tags e2e -run '^$$' -bench . -benchtime 1x ./test/e2e
+	$(SUITE) -tags $(TAGS),e2e -run '^$$' -bench . -benchtime 1x ./test/e2e
 
 POLLS ?= 100000
 soak: ## POLLS polls of a misbehaving app, with misbehaving clients
-	$(SUITE) -tags soak -v ./test/soak -polls $(POLLS)
+	$(SUITE) -tags $(TAGS),soak -v ./test/soak -polls $(POLLS)
 
 FUZZTIME ?= 2m
 fuzz: ## run each fuzz target for FUZZTIME

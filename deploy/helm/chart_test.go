@@ -225,7 +225,7 @@ func TestCertManager(t *testing.T) {
 // The real binary runs with the rendered arguments and Secret, and is called as the rendered configuration says.
 func TestTheInjectorRunsAsRendered(t *testing.T) {
 	binary := filepath.Join(t.TempDir(), "healthbridge-inject")
-	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", binary, "../../cmd/healthbridge-inject").CombinedOutput(); err != nil {
+	if out, err := exec.CommandContext(t.Context(), "../../scripts/build", "-o", binary, "../../cmd/healthbridge-inject").CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
 	const everyFlag = `{drain: 1m30s, verbose: true, sidecar: {imagePullPolicy: Never, port: 9000, runAsUser: 1000660000, liveness: keep, classic: true,
