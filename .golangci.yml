@@ -30,6 +30,7 @@ linters:
         - G304 # reading the files that flags name is the job
         - G703 # likewise
         - G704 # and so is dialling the address that a flag names
+        - G705 # replies are text/plain with nosniff, and never repeat the caller
   exclusions:
     presets: [std-error-handling]
     rules:

@@ -14,7 +14,7 @@ TESTFLAGS ?=
 # The linters and the slow suites compile as scripts/build does, so that they share its cache.
 AS_RELEASED = CGO_ENABLED=0 GOFLAGS='$(GOFLAGS) -trimpath'
 TAGS = grpcnotrace,nethttpomithttp2
-SUITE = $(AS_RELEASED) go test -count=1 -timeout 30m $(TESTFLAGS)
+SUITE = $(AS_RELEASED) go test -vet=off -count=1 -timeout 30m $(TESTFLAGS)
 # Except on macOS, the race detector needs cgo.
 RACE = $(if $(filter 1 darwin,$(shell go env CGO_ENABLED GOOS)),-race,$(warning RUNNING WITHOUT THE RACE DETECTOR: install a C compiler))
 
@@ -43,7 +43,7 @@ demo: $(BIN)/healthbridge $(BIN)/app ## show /healthz following an app through i
 	@$(AS_RELEASED) go run ./examples/demo $(BIN)
 
 test: ## unit, property and process tests, with the race detector
-	go test -count=1 $(RACE) $(TESTFLAGS) ./...
+	go test -vet=off -count=1 $(RACE) $(TESTFLAGS) ./...
 
 lint: ## go vet and golangci-lint, on tests too
 	$(AS_RELEASED) go vet -tags $(TAGS),bench,e2e,interop,soak ./...
