@@ -62,7 +62,10 @@ func startApp(b *testing.B) app {
 }
 
 func startBridge(b *testing.B, appAddr string, flags ...string) endpoint {
-	bridge := testproc.StartBridge(b, append(flags, "--addr", appAddr)...)
+	return serving(testproc.StartBridge(b, append(flags, "--addr", appAddr)...))
+}
+
+func serving(bridge *testproc.Bridge) endpoint {
 	bridge.Becomes("/healthz", 200)
 	return endpoint{bridge.Process, bridge.Addr, "/healthz"}
 }

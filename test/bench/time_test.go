@@ -15,17 +15,20 @@ import (
 
 func micros(d time.Duration) float64 { return float64(d) / float64(time.Microsecond) }
 
+// cpuPerProbe sends n probes, whose replies must hold part.
+func (e endpoint) cpuPerProbe(b *testing.B, n int, part string) time.Duration {
+	before := e.CPU()
+	for range n {
+		e.expect(b, 200, part)
+	}
+	return (e.CPU() - before) / time.Duration(n)
+}
+
 // The CPU is the checker's own. The app's share, which the bridge pays per poll and the others per probe, is left out.
 func BenchmarkCPUPerProbe(b *testing.B) {
 	app := startApp(b)
 	served := func(e endpoint, n int, part string) func() time.Duration {
-		return func() time.Duration {
-			before := e.CPU()
-			for range n {
-				e.expect(b, 200, part)
-			}
-			return (e.CPU() - before) / time.Duration(n)
-		}
+		return func() time.Duration { return e.cpuPerProbe(b, n, part) }
 	}
 	executed := func() (total time.Duration) {
 		const n = 15
@@ -57,6 +60,29 @@ func BenchmarkCPUPerProbe(b *testing.B) {
 	}
 	for _, peer := range peers[1:] {
 		judge("healthbridge / "+peer.name, median(peers[0].samples)/median(peer.samples), "", peer.most)
+	}
+}
+
+// Each of the bridge's two runtime settings is put back to Go's own, on two cores, to show what it buys.
+func BenchmarkRuntimeSettings(b *testing.B) {
+	app := startApp(b)
+	variants := []struct {
+		env         []string
+		bridge      endpoint
+		cpu, memory []float64
+	}{{}, {env: []string{"GOMAXPROCS=2"}}, {env: []string{"GOGC=100"}}}
+	for i, v := range variants {
+		variants[i].bridge = serving(testproc.StartBridgeCommand(b, testproc.Command(append(v.env, "healthbridge", "--addr", app.addr)...)))
+	}
+	for range 41 {
+		for i, v := range variants {
+			variants[i].cpu = append(v.cpu, micros(v.bridge.cpuPerProbe(b, 1000, "ok")))
+			variants[i].memory = append(v.memory, float64(v.bridge.RssAnon())/mib)
+		}
+	}
+	for _, v := range variants[1:] {
+		show("CPU per probe, "+v.env[0]+" / default", median(v.cpu)/median(variants[0].cpu), "")
+		show("memory, "+v.env[0]+" / default", median(v.memory)/median(variants[0].memory), "")
 	}
 }
 
