@@ -16,7 +16,7 @@ contents:
   - {dst: /etc/healthbridge, type: dir, file_info: {mode: 0755}}
   # It may hold header values. systemd reads it as root.
   - {src: deploy/systemd/healthbridge.env, dst: /etc/healthbridge/healthbridge.env, type: config|noreplace, file_info: {mode: 0600}}
-  - {src: docs/*.md, dst: /usr/share/doc/healthbridge/, file_info: {mode: 0644}}
+  - {src: docs/*, dst: /usr/share/doc/healthbridge/, file_info: {mode: 0644}}
 scripts:
   postinstall: deploy/packages/postinstall
   preremove: deploy/packages/preremove
