@@ -66,18 +66,18 @@ func BenchmarkCPUPerProbe(b *testing.B) {
 // Each of the bridge's two runtime settings is put back to Go's own, on two cores, to show what it buys.
 func BenchmarkRuntimeSettings(b *testing.B) {
 	app := startApp(b)
-	variants := []struct {
+	variants := []*struct {
 		env         []string
 		bridge      endpoint
 		cpu, memory []float64
 	}{{}, {env: []string{"GOMAXPROCS=2"}}, {env: []string{"GOGC=100"}}}
-	for i, v := range variants {
-		variants[i].bridge = serving(testproc.StartBridgeCommand(b, testproc.Command(append(v.env, "healthbridge", "--addr", app.addr)...)))
+	for _, v := range variants {
+		v.bridge = serving(testproc.StartBridgeCommand(b, testproc.Command(append(v.env, "healthbridge", "--addr", app.addr)...)))
 	}
 	for range 41 {
-		for i, v := range variants {
-			variants[i].cpu = append(v.cpu, micros(v.bridge.cpuPerProbe(b, 1000, "ok")))
-			variants[i].memory = append(v.memory, float64(v.bridge.RssAnon())/mib)
+		for _, v := range variants {
+			v.cpu = append(v.cpu, micros(v.bridge.cpuPerProbe(b, 1000, "ok")))
+			v.memory = append(v.memory, float64(v.bridge.RssAnon())/mib)
 		}
 	}
 	for _, v := range variants[1:] {
