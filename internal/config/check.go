@@ -20,11 +20,11 @@ type Check struct {
 
 // String returns the value of a --check flag that describes c, to a bridge that has no other target flags.
 func (c Check) String() string {
-	fields := []string{quoteField("name=" + c.Name)}
+	fields := []string{"name=" + c.Name}
 	for _, s := range c.settings() {
-		fields = append(fields, quoteField(s.name+"="+s.value))
+		fields = append(fields, s.name+"="+s.value)
 	}
-	return strings.Join(fields, ",")
+	return joinFields(fields)
 }
 
 // CheckKeys respells target flags, each one word, as part of a --check.
@@ -34,9 +34,9 @@ func CheckKeys(flags []string) string {
 		if flag = strings.TrimPrefix(flag, "--"); !strings.Contains(flag, "=") {
 			flag += "=true"
 		}
-		fields[i] = quoteField(flag)
+		fields[i] = flag
 	}
-	return strings.Join(fields, ",")
+	return joinFields(fields)
 }
 
 // Bind returns c as the library takes it, reaching its server through target.
@@ -173,6 +173,15 @@ func cutQuoted(text string) (inside, rest string, closed bool) {
 		b.WriteByte('"')
 		text = after[1:]
 	}
+}
+
+// joinFields writes the record that splitFields reads.
+func joinFields(texts []string) string {
+	quoted := make([]string, len(texts))
+	for i, text := range texts {
+		quoted[i] = quoteField(text)
+	}
+	return strings.Join(quoted, ",")
 }
 
 func quoteField(text string) string {
