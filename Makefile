@@ -45,6 +45,9 @@ demo: $(BIN)/healthbridge $(BIN)/app ## show /healthz following an app through i
 test: ## unit, property and process tests, with the race detector
 	go test -vet=off -count=1 $(RACE) $(TESTFLAGS) ./...
 
+# golangci-lint finds cached results by content but stores absolute paths, so with a shared cache it applies
+# exclusions and nolint comments to another checkout's files. The path in the name covers a checkout that has moved.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.tools/lint-cache/$(CURDIR)
 lint: ## go vet and golangci-lint, on tests too
 	$(AS_RELEASED) go vet -tags $(TAGS),bench,e2e,interop,soak ./...
 	$(AS_RELEASED) golangci-lint run
