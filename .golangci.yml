@@ -35,7 +35,7 @@ linters:
     presets: [std-error-handling]
     rules:
       # Tests and examples run their own programs, on their own files, with seeded random numbers.
-      - path: _test\.go$|(^|/)(test|examples|internal/test[a-z]+)/
+      - path: (_test\.go|^test/|^examples/|^internal/test)
         linters: [gosec]
 formatters:
   enable: [gofmt, goimports]
