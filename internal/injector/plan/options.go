@@ -134,9 +134,12 @@ func (o *Options) setPullPolicy(text string) error {
 	return errors.New("use Always, IfNotPresent or Never")
 }
 
+// leastPort is the lowest that a process with no privilege may bind.
+const leastPort = 1024
+
 func (o *Options) setPort(text string) error {
 	port, err := strconv.ParseUint(text, 10, 16)
-	if err != nil || port < 1024 {
+	if err != nil || port < leastPort {
 		return errors.New("use a number from 1024 to 65535; the sidecar has no right to bind a lower port")
 	}
 	o.Port = uint16(port)

@@ -40,6 +40,13 @@ type Pod struct {
 	Admission bool
 	// LimitRanges are those of the pod's namespace, as far as they are known.
 	LimitRanges []corev1.LimitRange
+	// Autoscalers are those that scale the pod's workload.
+	Autoscalers []Autoscaler
+	// AutoscalersHidden is true if the workload is of a kind that scales, and may have an autoscaler that the caller
+	// cannot see. At admission the planner works that out by itself.
+	AutoscalersHidden bool
+	// ConfigMap returns a ConfigMap of the pod's namespace, or zero if it is not known. It may be nil.
+	ConfigMap func(name string) ConfigMap
 }
 
 // Plan is what to change in a pod, and what to tell its author. Paths start at the pod.
