@@ -1,0 +1,36 @@
+// Command grafana writes healthbridge.json, the dashboard. Run it with `go generate ./deploy/grafana`.
+package main
+
+//go:generate go run .
+
+import (
+	"bytes"
+	"encoding/json"
+	"log"
+	"os"
+)
+
+const file = "healthbridge.json"
+
+func main() {
+	text, err := render()
+	if err != nil {
+		log.Fatal(err)
+	}
+	if err := os.WriteFile(file, text, 0o600); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func render() ([]byte, error) {
+	board, err := newDashboard().Build()
+	if err != nil {
+		return nil, err
+	}
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false) // queries compare with < and >
+	encoder.SetIndent("", "  ")
+	err = encoder.Encode(board)
+	return text.Bytes(), err
+}
