@@ -1,7 +1,8 @@
 // App is a gRPC server whose health can be flipped, slowed and hung, for trying healthbridge out.
 //
-//	app [flags]                    serve
-//	app [-control ADDR] set MODE   tell a running app to be serving, not-serving, slow, hung or stopped
+//	app [flags]                        serve
+//	app [-control ADDR] set MODE       tell a running app to be serving, not-serving, slow, hung or stopped
+//	app [-addr ADDR] check [SERVICE]   exit 0 if a running app says SERVING, in plaintext
 package main
 
 import (
@@ -48,12 +49,14 @@ func main() {
 	flag.StringVar(&o.needs, "require-file", "", "exit unless this file can be read")
 	flag.Parse()
 
-	err := errors.New("usage: app [flags], or app [-control ADDR] set MODE")
+	err := errors.New("usage: app [flags], app [-control ADDR] set MODE, or app [-addr ADDR] check [SERVICE]")
 	switch {
 	case flag.NArg() == 0:
 		err = serve(o)
 	case flag.NArg() == 2 && flag.Arg(0) == "set":
 		err = setMode(o.control, mode(flag.Arg(1)))
+	case flag.NArg() <= 2 && flag.Arg(0) == "check":
+		err = check(o.addr, flag.Arg(1))
 	}
 	if err != nil {
 		log.Fatal(err)
