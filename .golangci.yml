@@ -27,15 +27,24 @@ linters:
           files: ["**/cmd/healthbridge/**", "**/internal/sidecar/**"]
           deny:
             - {pkg: github.com/healthbridge/healthbridge/internal/injector, desc: the sidecar does not import the injector}
+            - {pkg: github.com/healthbridge/healthbridge/internal/plugin, desc: the sidecar does not import the plugin}
         injector:
           files: ["**/cmd/healthbridge-inject/**", "**/internal/injector/**"]
           deny:
             - {pkg: github.com/healthbridge/healthbridge/internal/sidecar, desc: the injector does not import the sidecar}
+            - {pkg: github.com/healthbridge/healthbridge/internal/plugin, desc: the injector does not import the plugin}
+        plugin:
+          files: ["**/cmd/kubectl-healthbridge/**", "**/internal/plugin/**"]
+          deny:
+            - {pkg: github.com/healthbridge/healthbridge/internal/sidecar, desc: the plugin does not import the sidecar}
+            - {pkg: k8s.io/client-go/kubernetes, desc: the typed clients take minutes to compile; use internal/plugin/cluster}
+            - {pkg: k8s.io/kubectl, desc: it takes minutes to compile}
         shared:
           files: ["**/internal/*/*.go"]
           deny:
-            - {pkg: github.com/healthbridge/healthbridge/internal/injector, desc: both programs link this package}
-            - {pkg: github.com/healthbridge/healthbridge/internal/sidecar, desc: both programs link this package}
+            - {pkg: github.com/healthbridge/healthbridge/internal/injector, desc: several programs link this package}
+            - {pkg: github.com/healthbridge/healthbridge/internal/sidecar, desc: several programs link this package}
+            - {pkg: github.com/healthbridge/healthbridge/internal/plugin, desc: several programs link this package}
         public:
           files: ["**/bridge/*.go", "!$test"]
           list-mode: lax

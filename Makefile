@@ -28,17 +28,24 @@ export PATH := $(abspath $(TOOLS)):$(PATH)
 help: ## list the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
-build: $(BIN)/healthbridge $(BIN)/healthbridge-inject ## the release build, into bin/
+PROGRAMS = $(BIN)/healthbridge $(BIN)/healthbridge-inject $(BIN)/kubectl-healthbridge
 
-$(BIN)/healthbridge $(BIN)/healthbridge-inject: $(BIN)/%: FORCE
+build: $(PROGRAMS) $(BIN)/kubectl_complete-healthbridge ## the release build, into bin/
+
+$(PROGRAMS): $(BIN)/%: FORCE
 	@scripts/build -o $@ ./cmd/$*
+
+# kubectl runs the plugin under this name to complete its arguments.
+$(BIN)/kubectl_complete-healthbridge: $(BIN)/kubectl-healthbridge
+	@ln -sf kubectl-healthbridge $@
 
 $(BIN)/app: FORCE
 	@scripts/build -o $@ ./examples/app
 
-install: build ## copy both binaries to DESTDIR/PREFIX/bin
+install: build ## copy the binaries to DESTDIR/PREFIX/bin
 	install -d "$(DESTDIR)$(PREFIX)/bin"
-	install -m 755 $(BIN)/healthbridge $(BIN)/healthbridge-inject "$(DESTDIR)$(PREFIX)/bin"
+	install -m 755 $(PROGRAMS) "$(DESTDIR)$(PREFIX)/bin"
+	ln -sf kubectl-healthbridge "$(DESTDIR)$(PREFIX)/bin/kubectl_complete-healthbridge"
 
 demo: $(BIN)/healthbridge $(BIN)/app ## show /healthz following an app through its failures
 	@$(AS_RELEASED) go run ./examples/demo $(BIN)
