@@ -25,6 +25,8 @@ func serveControl(listener net.Listener, health *delayedHealth, stop func()) {
 		m, reply := mode(strings.TrimSpace(line)), "ok"
 		if m == stopped {
 			time.AfterFunc(time.Second, stop) // the client may run in this container, which ends with the app
+		} else if m == crashed {
+			time.AfterFunc(time.Second, func() { log.Fatal("crashing, as asked") })
 		} else if err := health.set(m); err != nil {
 			reply = err.Error()
 		} else {

@@ -1,7 +1,7 @@
 // App is a gRPC server whose health can be flipped, slowed and hung, for trying healthbridge out.
 //
 //	app [flags]                        serve
-//	app [-control ADDR] set MODE       tell a running app to be serving, not-serving, slow, hung or stopped
+//	app [-control ADDR] set MODE       tell a running app to be serving, not-serving, slow, hung, stopped or crashed
 //	app [-addr ADDR] check [SERVICE]   exit 0 if a running app says SERVING, in plaintext
 package main
 
@@ -23,6 +23,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/keepalive"
 )
 
 type options struct {
@@ -31,6 +32,7 @@ type options struct {
 	header, needs                  string
 	busy                           int
 	exitAfter, warmUp, listenAfter time.Duration
+	latency, maxIdle               time.Duration
 }
 
 func main() {
@@ -45,6 +47,8 @@ func main() {
 	flag.DurationVar(&o.exitAfter, "exit-after", 0, "stop after this long, as a Job would")
 	flag.DurationVar(&o.warmUp, "warm-up", 0, "say NOT_SERVING for this long after starting")
 	flag.DurationVar(&o.listenAfter, "listen-after", 0, "wait this long before listening, as a slow start would")
+	flag.DurationVar(&o.latency, "latency", 0, "take this long over each Check")
+	flag.DurationVar(&o.maxIdle, "max-idle", 0, "send GOAWAY on a connection that has been idle this long")
 	flag.StringVar(&o.header, "require-header", "", "refuse a Check unless a header starts like this, given as 'name: value'")
 	flag.StringVar(&o.needs, "require-file", "", "exit unless this file can be read")
 	flag.Parse()
@@ -83,12 +87,12 @@ func serve(o options) error {
 	case <-ctx.Done():
 		return nil
 	}
-	health := newDelayedHealth(strings.Split(o.services, ","))
+	health := newDelayedHealth(strings.Split(o.services, ","), o.latency)
 	if o.warmUp > 0 {
 		_ = health.set(notServing)
 		time.AfterFunc(o.warmUp, func() { _ = health.set(serving) })
 	}
-	server := grpc.NewServer(append(security, requireHeader(o.header))...)
+	server := grpc.NewServer(append(security, requireHeader(o.header), grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionIdle: o.maxIdle}))...)
 	healthpb.RegisterHealthServer(server, health)
 
 	if o.control != "" {
