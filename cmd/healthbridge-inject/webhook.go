@@ -71,7 +71,7 @@ func runWebhook(ctx context.Context, args []string, p process) int {
 	if p.getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(webhook.MemoryTarget)
 	}
-	config := webhook.Config{Options: options, Log: log}
+	config := webhook.Config{Options: options, Certificate: server.Certificate, Log: log}
 	if api, inPod := limitrange.InCluster(p.getenv, *accountDir); inPod && *readRanges {
 		cache, stopWatching := watchLimitRanges(ctx, api, log)
 		defer stopWatching()
@@ -83,6 +83,7 @@ func runWebhook(ctx context.Context, args []string, p process) int {
 	if err != nil {
 		return p.fail(exitFailed, fmt.Errorf("%w; choose another address with --listen", err))
 	}
+	go webhook.WatchExpiry(ctx, server.Certificate, log)
 	if err := server.Serve(ctx, listener); err != nil {
 		return p.fail(exitFailed, err)
 	}

@@ -34,7 +34,7 @@ const (
 	label  = "healthbridge/inject"
 )
 
-func TestMain(m *testing.M) { os.Exit(proc.Main(m, "healthbridge-inject")) }
+func TestMain(m *testing.M) { os.Exit(proc.Main(m, "healthbridge", "healthbridge-inject")) }
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -96,11 +96,11 @@ func render(t *testing.T, values string) release {
 }
 
 // renderAs refuses unknown fields and unexpected kinds, such as those that would grant more access to the API.
-func renderAs(t *testing.T, name, chart, values string) release {
+func renderAs(t *testing.T, name, chart, values string, flags ...string) release {
 	t.Helper()
 	file := filepath.Join(t.TempDir(), "values.yaml")
 	must(t, os.WriteFile(file, []byte(values), 0o600))
-	out, err := helm(t, "template", name, chart, "-n", "system", "--set", images, "-f", file)
+	out, err := helm(t, append([]string{"template", name, chart, "-n", "system", "--set", images, "-f", file}, flags...)...)
 	must(t, err)
 
 	r := release{certManager: map[string]certManagerSpec{}, hooks: map[string]corev1.Pod{}}
@@ -312,14 +312,35 @@ func TestPodMonitors(t *testing.T) {
 
 // `helm upgrade --reuse-values` renders this chart with the installed chart's values in place of its own.
 func TestTheValuesOfAnEarlierChartGiveTheDefaults(t *testing.T) {
-	earlier := t.TempDir()
-	must(t, os.CopyFS(earlier, os.DirFS(chart)))
-	values, err := os.ReadFile("testdata/healthbridge-0.1.0/values.yaml")
-	must(t, err)
-	must(t, os.WriteFile(filepath.Join(earlier, "values.yaml"), values, 0o600))
-	got, want := renderAs(t, "healthbridge", earlier, ""), render(t, "")
-	if !reflect.DeepEqual(got.deployment, want.deployment) || !reflect.DeepEqual(got.role, want.role) || !reflect.DeepEqual(got.hooks, want.hooks) {
-		t.Errorf("got %+v\nwant %+v", got, want)
+	want := render(t, "")
+	for _, version := range []string{"0.1.0", "0.2.0"} {
+		values, err := os.ReadFile("testdata/healthbridge-" + version + "/values.yaml")
+		must(t, err)
+		got := renderAs(t, "healthbridge", chartWith(t, "values.yaml", values), "")
+		got.deployment.Spec.Template.Annotations = want.deployment.Spec.Template.Annotations // midnight may have passed
+		if !reflect.DeepEqual(got.deployment, want.deployment) || !reflect.DeepEqual(got.role, want.role) || !reflect.DeepEqual(got.hooks, want.hooks) {
+			t.Errorf("%s: got %+v\nwant %+v", version, got, want)
+		}
+	}
+}
+
+// chartWith returns a copy of the chart with one file written anew.
+func chartWith(t *testing.T, name string, content []byte) string {
+	t.Helper()
+	dir := t.TempDir()
+	must(t, os.CopyFS(dir, os.DirFS(chart)))
+	must(t, os.WriteFile(filepath.Join(dir, name), content, 0o600))
+	return dir
+}
+
+// make e2e has a real API server judge pods by the conditions.
+func TestMatchConditionsAreLeftOutOnlyOnClustersTooOldForThem(t *testing.T) {
+	for version, want := range map[string]int{"1.22.0": 0, "1.27.16": 0, "1.28.0": 1, "v1.28.0-eks-1": 1, "1.34.1": 1} {
+		for _, hook := range renderAs(t, "healthbridge", chart, "", "--kube-version", version).webhooks.Webhooks {
+			if len(hook.MatchConditions) != want {
+				t.Errorf("on %s, %s has the conditions %v", version, hook.Name, hook.MatchConditions)
+			}
+		}
 	}
 }
 

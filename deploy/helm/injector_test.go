@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -20,7 +21,6 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/healthbridge/healthbridge/internal/testing/proc"
-
 	"github.com/healthbridge/healthbridge/internal/testing/wait"
 )
 
@@ -46,6 +46,20 @@ func TestTheInjectorRunsAsRendered(t *testing.T) {
 	}
 }
 
+func TestEachReplicaRunsTheSidecarsImageFirst(t *testing.T) {
+	pod := render(t, "sidecar: {imagePullPolicy: Always}").deployment.Spec.Template.Spec
+	c := pod.InitContainers[0]
+	if c.Image != "example.com/sidecar:1" || c.ImagePullPolicy != "Always" || !reflect.DeepEqual(c.SecurityContext, pod.Containers[0].SecurityContext) {
+		t.Errorf("the init container is %+v", c)
+	}
+	proc.Run(t, append([]string{"healthbridge"}, c.Args...)...).Expect(0)
+	proc.Run(t, append([]string{"healthbridge-inject"}, c.Args...)...).Expect(2)
+
+	if got := render(t, "sidecar: {checkImage: false}").deployment.Spec.Template.Spec.InitContainers; got != nil {
+		t.Errorf("with the check off, there is %+v", got)
+	}
+}
+
 // injector is a running webhook.
 type injector struct {
 	*proc.Process
@@ -65,12 +79,15 @@ func (r release) start(t *testing.T) injector {
 		words = append(words, strings.Replace(arg, "="+c.VolumeMounts[0].MountPath+"/", "="+dir+"/", 1))
 	}
 	p := proc.Start(t, proc.Command(append(words, "--listen=127.0.0.1:0")...))
-	wait.Until(t, "the injector logs a line", func() bool { return strings.Contains(p.Stderr.String(), "\n") })
-
-	line, _, _ := strings.Cut(p.Stderr.String(), "\n")
 	var listening struct{ Addr string }
-	if json.Unmarshal([]byte(line), &listening) != nil || listening.Addr == "" {
-		t.Fatalf("%q says: %s", words, line)
+	wait.Until(t, "the injector listens or ends", func() bool {
+		for line := range strings.Lines(p.Stderr.String()) {
+			_ = json.Unmarshal([]byte(line), &listening) // the last line may be half written
+		}
+		return listening.Addr != "" || !p.Running()
+	})
+	if listening.Addr == "" {
+		t.Fatalf("%q says: %s", words, &p.Stderr)
 	}
 	return injector{p, listening.Addr}
 }

@@ -3,28 +3,43 @@
 package e2e_test
 
 import (
+	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"os"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/healthbridge/healthbridge/internal/testing/pki"
-
 	"github.com/healthbridge/healthbridge/internal/testing/proc"
 )
 
-// Every test of the chart is here, since two releases would each intercept the other's pods.
+// releases is held by the test that has the chart installed, since two releases would each intercept the other's pods.
+var releases sync.Mutex
+
+// awaitTurnToInstall holds releases until the test has cleaned up.
+func awaitTurnToInstall(t *testing.T) {
+	releases.Lock()
+	t.Cleanup(releases.Unlock)
+}
+
 func TestTheWebhook(t *testing.T) {
 	t.Parallel()
+	awaitTurnToInstall(t)
 	const release = "zz" // which sorts after Istio's webhook
 	const oldSidecar = "example.com/old-sidecar:1"
 	home, trial := newNamespace(t, restricted), newNamespace(t, optIn)
-	helm := func(command string, args ...string) {
+	helm := func(command string, args ...string) *proc.Process {
 		t.Helper()
-		pipe(t, "", append([]string{"helm", command, release, "-n", home.name, "--timeout=170s"}, args...)...)
+		return proc.Start(t, proc.Command(append([]string{"helm", command, release, "-n", home.name, "--timeout=170s"}, args...)...))
+	}
+	upgrade := func(args ...string) *proc.Process {
+		t.Helper()
+		return helm("upgrade", append([]string{"../../deploy/helm/healthbridge", "--wait", "--reuse-values"}, args...)...)
 	}
 	plain := manifest(t, "testdata/plain.yaml")
 	sidecarImage := func() string {
@@ -37,21 +52,29 @@ func TestTheWebhook(t *testing.T) {
 		return home.kubectl("get", "secrets", "--field-selector=type=kubernetes.io/tls", "-o", "jsonpath={.items[0].data}")
 	}
 
-	// It starts from the chart as it was first released.
-	helm("install", "../../deploy/helm/testdata/healthbridge-0.1.0", "--wait", "--set", "image="+os.Getenv("INJECT_IMAGE"), "--set", "sidecar.image="+oldSidecar)
-	t.Cleanup(func() { helm("uninstall") })
+	// It starts from the chart as it was first released, with a certificate on its last day.
+	pipe(t, expiringSecret(t, release, home.name), "kubectl", "-n", home.name, "apply", "--server-side", "--field-manager=helm", "-f", "-")
+	helm("install", "../../deploy/helm/testdata/healthbridge-0.1.0", "--wait", "--set", "image="+os.Getenv("INJECT_IMAGE"), "--set", "sidecar.image="+oldSidecar).Expect(0)
+	t.Cleanup(func() { helm("uninstall").Expect(0) })
 	// The API server learns of a webhook, and of its pods, a little after they are ready. It then keeps a connection.
 	trial.await("whether the webhook is called", func() bool { return sidecarImage() == oldSidecar })
 
-	first := certificate()
-	helm("upgrade", "../../deploy/helm/healthbridge", "--wait", "--reuse-values", "--set", "sidecar.image="+os.Getenv("IMAGE"))
+	expiring := certificate()
+	renewal := upgrade("--set", "sidecar.image="+os.Getenv("IMAGE"), "--set", "timeoutSeconds=30")
+	for ; renewal.Running(); time.Sleep(500 * time.Millisecond) {
+		if sidecarImage() == "none" {
+			t.Error("a pod got no sidecar while the certificate was renewed")
+		}
+	}
+	renewal.Expect(0)
 	for i := range 5 {
 		if got := sidecarImage(); got != os.Getenv("IMAGE") {
 			t.Errorf("pod %d after the upgrade got the sidecar %s", i+1, got)
 		}
 	}
-	if certificate() != first {
-		t.Error("the upgrade replaced the certificate")
+	renewed := certificate()
+	if renewed == expiring {
+		t.Error("the upgrade kept a certificate that was about to expire")
 	}
 
 	// These run side by side without t.Parallel, which would put them off until after the steps below.
@@ -72,10 +95,77 @@ func TestTheWebhook(t *testing.T) {
 		t.Errorf("the webhook's log is:\n%s", logs)
 	}
 
+	// With Never, kubelet fails as it does for an image that cannot be pulled, and asks no registry.
+	upgrade("--set", "sidecar.image=localhost/missing:1,sidecar.imagePullPolicy=Never", "--timeout=15s").Expect(1, "UPGRADE FAILED")
+	home.await("whether the new replica is held by the sidecar's image", func() bool {
+		return strings.Contains(home.kubectl("get", "pods"), "Init:ErrImageNeverPull")
+	})
+	if got := sidecarImage(); got != os.Getenv("IMAGE") {
+		t.Errorf("after an upgrade to a bad image, a pod got the sidecar %s", got)
+	}
+	if certificate() != renewed {
+		t.Error("an upgrade replaced a new certificate")
+	}
+
 	home.kubectl("scale", "deployment/zz-healthbridge", "--replicas=0")
 	home.awaitReady(0)
 	if got := sidecarImage(); got != "none" {
 		t.Errorf("a pod got the sidecar %s while the webhook was down", got)
+	}
+	upgrade("--set", "replicas=0,failurePolicy=Fail,timeoutSeconds=1,waitForDrain=false").Expect(0)
+	testWhichPodsNeedTheWebhook(t, trial)
+}
+
+// expiringSecret is the Secret of a release, which Helm takes for its own, with a certificate that lasts a day.
+func expiringSecret(t *testing.T, release, namespace string) string {
+	ca, encode := pki.NewCA(t), base64.StdEncoding.EncodeToString
+	cert := ca.Issue(release + "-healthbridge." + namespace + ".svc")
+	return fmt.Sprintf(`
+apiVersion: v1
+kind: Secret
+type: kubernetes.io/tls
+metadata:
+  name: %[1]s-healthbridge-tls
+  labels: {app.kubernetes.io/managed-by: Helm}
+  annotations: {meta.helm.sh/release-name: %[1]s, meta.helm.sh/release-namespace: %s}
+data: {ca.crt: %s, tls.crt: %s, tls.key: %s}
+`, release, namespace, encode(ca.CertPEM), encode(cert.CertPEM), encode(cert.KeyPEM))
+}
+
+// While the webhook is down and failurePolicy is Fail, a pod is refused just if the API server would send it.
+func testWhichPodsNeedTheWebhook(t *testing.T, ns namespace) {
+	const exec, grpc = `{exec: {command: [any]}}`, `{grpc: {port: 80}}`
+	refused := func(metadata, app, sidecar string) bool {
+		t.Helper()
+		if sidecar != "" {
+			sidecar = "initContainers: [{name: first, image: a}, {name: second, image: a, restartPolicy: Always, " + sidecar + "}]"
+		}
+		create := proc.Command("kubectl", "-n", ns.name, "create", "--dry-run=server", "-f", "-")
+		create.Stdin = strings.NewReader(fmt.Sprintf("---\n{apiVersion: v1, kind: Pod, metadata: {name: a, %s},"+
+			" spec: {containers: [{name: other, image: a}, {name: app, image: a, %s}], %s}}", metadata, app, sidecar))
+		p := proc.Start(t, create)
+		if p.Code() == 0 {
+			return false
+		}
+		p.Expect(1, "failed calling webhook")
+		return true
+	}
+	ns.await("whether the new policy holds", func() bool { return refused("", "readinessProbe: "+exec, "") })
+
+	for _, tt := range []struct {
+		metadata, app, sidecar string
+		sent                   bool
+	}{
+		{},
+		{metadata: "annotations: {example.com/healthbridge: a}", app: "livenessProbe: " + grpc, sidecar: "startupProbe: " + grpc},
+		{metadata: `annotations: {a: b, healthbridge/grpc-probes: ""}`, app: "livenessProbe: " + grpc, sent: true},
+		{app: "livenessProbe: " + exec, sent: true},
+		{app: "startupProbe: " + exec, sent: true},
+		{sidecar: "readinessProbe: " + exec, sent: true},
+	} {
+		if got := refused(tt.metadata, tt.app, tt.sidecar); got != tt.sent {
+			t.Errorf("%+v was refused: %v", tt, got)
+		}
 	}
 }
 

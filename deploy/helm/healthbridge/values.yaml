@@ -1,15 +1,17 @@
-# The injector's image, as a full reference. Required.
+# The injector's image, as a full reference. A published chart has its release's; from source it is required.
 image: ""
 # Always, IfNotPresent or Never. Empty leaves it to Kubernetes.
 imagePullPolicy: ""
-# For the injector only. The sidecar is pulled with the secrets of the pod that it joins.
+# For the chart's own pods, which pull both images. An injected sidecar is pulled with the secrets of the pod that it joins.
 imagePullSecrets: []
 
 # What is added to pods. An empty value takes the injector's default.
 sidecar:
-  # The sidecar's image, as a full reference. Required.
+  # The sidecar's image, as a full reference. A published chart has its release's; from source it is required.
   image: ""
   imagePullPolicy: ""
+  # Run that image once as each replica starts, so that a bad one fails the upgrade instead of every new pod.
+  checkImage: true
   # For Burstable pods; the other classes get what keeps them in their class. 0 means none.
   resources:
     requests: {cpu: "", memory: ""}
@@ -33,7 +35,7 @@ limitRanges:
   # Without this it has no token, and the chart makes no ClusterRole.
   enabled: true
 
-# While the webhook is down, Ignore admits pods with their own probes, and Fail refuses the pods that opt in.
+# While the webhook is down, Ignore admits pods with their own probes, and Fail refuses those that it would be sent.
 # Choose Fail once images no longer hold grpc_health_probe.
 failurePolicy: Ignore
 # How long the API server waits for the webhook.
@@ -52,8 +54,8 @@ waitForDrain: true
 verbose: false
 
 certManager:
-  # Have cert-manager issue and renew the serving certificate. Otherwise Helm makes one that lasts ten years.
-  # Tools that only render the chart would make a new one each time, so turn this on with those.
+  # Have cert-manager issue and renew the serving certificate. Otherwise Helm makes one that lasts ten years, and an
+  # upgrade in its last 90 days renews it. Tools that only render the chart make a new one each time, so turn this on with those.
   enabled: false
   # An issuer that fills in ca.crt, such as {kind: ClusterIssuer, name: internal}. Empty makes a private CA.
   issuerRef: {}

@@ -7,6 +7,7 @@ package webhook
 
 import (
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"io"
@@ -17,6 +18,7 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/healthbridge/healthbridge/internal/credfile"
 	"github.com/healthbridge/healthbridge/internal/injector/plan"
 )
 
@@ -25,12 +27,14 @@ type Config struct {
 	Options plan.Options
 	// LimitRanges returns those of a namespace, without blocking. If it is nil, pods are planned without them.
 	LimitRanges func(namespace string) []corev1.LimitRange
+	// Certificate, if set, is the one whose expiry is a metric.
+	Certificate *credfile.Source[*tls.Certificate]
 	Log         *zap.Logger
 }
 
 // Handler serves POST /mutate, GET /healthz and GET /metrics.
 func Handler(config Config) http.Handler {
-	v := &reviewer{Config: config, memory: newMemory(), metrics: newMetrics()}
+	v := &reviewer{Config: config, memory: newMemory(), metrics: newMetrics(config)}
 	mux := http.NewServeMux()
 	mux.Handle("POST /mutate", v)
 	mux.Handle("GET /metrics", v.metrics.handler)

@@ -13,7 +13,7 @@ type metrics struct {
 	pods    *prometheus.CounterVec
 }
 
-func newMetrics() *metrics {
+func newMetrics(config Config) *metrics {
 	pods := prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "healthbridge_webhook_pods_total",
 		Help: "Pods that the API server sent, by what the webhook did with them.",
@@ -23,6 +23,9 @@ func newMetrics() *metrics {
 	}
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(pods, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	if config.Certificate != nil {
+		registry.MustRegister(expiryGauge(config.Certificate))
+	}
 	return &metrics{pods: pods, handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{
 		ErrorHandling:       promhttp.ContinueOnError,
 		DisableCompression:  true, // a gzip writer takes about a megabyte

@@ -10,10 +10,9 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"golang.org/x/net/netutil"
 
 	"github.com/healthbridge/healthbridge/internal/credfile"
-
-	"golang.org/x/net/netutil"
 )
 
 // requestTimeout is the longest that the API server can be told to wait for a webhook.

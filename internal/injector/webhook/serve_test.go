@@ -69,10 +69,11 @@ func startWith(t *testing.T, limitRanges func(string) []corev1.LimitRange) *serv
 	})))
 	ctx, signal := context.WithCancel(t.Context())
 	done := make(chan error, 1)
+	certificate := credfile.KeyPair(credfile.File{Path: s.cert.CertFile}, credfile.File{Path: s.cert.KeyFile}, log)
 	go func() {
 		done <- webhook.Server{
-			Handler:     webhook.Handler(webhook.Config{Options: plan.DefaultOptions("test"), LimitRanges: limitRanges, Log: log}),
-			Certificate: credfile.KeyPair(credfile.File{Path: s.cert.CertFile}, credfile.File{Path: s.cert.KeyFile}, log),
+			Handler:     webhook.Handler(webhook.Config{Options: plan.DefaultOptions("test"), LimitRanges: limitRanges, Certificate: certificate, Log: log}),
+			Certificate: certificate,
 			Log:         log,
 		}.Serve(ctx, listener)
 	}()

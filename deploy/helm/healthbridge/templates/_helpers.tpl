@@ -34,13 +34,25 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 helm.sh/chart: {{ .Chart.Name }}-{{ replace "+" "_" .Chart.Version }}
 {{- end }}
 
+{{/*
+A published chart names its images in its annotations. As default values they would be lost to --reuse-values, which
+takes the installed chart's defaults, and an upgrade would keep the old images.
+*/}}
+{{- define "healthbridge.image" -}}
+{{ .Values.image | default (index .Chart.Annotations "healthbridge/image") | required "set image to the healthbridge-inject image" }}
+{{- end }}
+
+{{- define "healthbridge.sidecarImage" -}}
+{{ .Values.sidecar.image | default (index .Chart.Annotations "healthbridge/sidecar-image") | required "set sidecar.image to the healthbridge image" }}
+{{- end }}
+
 {{/* The injector's arguments, as a list. */}}
 {{- define "healthbridge.args" -}}
 {{- $sidecar := .Values.sidecar -}}
 {{- $flags := dict
   "drain" .Values.drain
   "verbose" .Values.verbose
-  "image" (required "set sidecar.image to the healthbridge image" $sidecar.image)
+  "image" (include "healthbridge.sidecarImage" .)
   "image-pull-policy" $sidecar.imagePullPolicy
   "cpu-request" (dig "resources" "requests" "cpu" "" $sidecar)
   "cpu-limit" (dig "resources" "limits" "cpu" "" $sidecar)
@@ -83,12 +95,17 @@ securityContext:
 {{- end }}
 {{- end }}
 
-{{/* What every container of the chart has. */}}
+{{/* What every container of the injector's image has. */}}
 {{- define "healthbridge.container" -}}
-image: {{ required "set image to the healthbridge-inject image" .Values.image | quote }}
+image: {{ include "healthbridge.image" . | quote }}
 {{- with .Values.imagePullPolicy }}
 imagePullPolicy: {{ . }}
 {{- end }}
+{{ include "healthbridge.confinement" . }}
+{{- end }}
+
+{{/* What every container of the chart has. */}}
+{{- define "healthbridge.confinement" -}}
 resources: {{- toYaml .Values.resources | nindent 2 }}
 securityContext:
   allowPrivilegeEscalation: false

@@ -15,7 +15,12 @@ spec:
       {{- /* The webhook's own pods opt out whatever podLabels says. Otherwise, with Fail, none could start while it is down. */}}
       {{- $own := merge (dict "healthbridge/inject" "false") (include "healthbridge.labels" . | fromYaml) }}
       labels: {{- merge $own (default dict .Values.podLabels) | toYaml | nindent 8 }}
-      {{- with .Values.podAnnotations }}
+      {{- $annotations := deepCopy (default dict .Values.podAnnotations) }}
+      {{- if not .Values.certManager.enabled }}
+      {{- /* A renewal then replaces the replicas. kubelet would take a minute or more to update their files. */}}
+      {{- $_ := set $annotations "healthbridge.local/certificate-expiry" (include "healthbridge.expiry" .) }}
+      {{- end }}
+      {{- with $annotations }}
       annotations: {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
@@ -27,6 +32,18 @@ spec:
       {{- end }}
       terminationGracePeriodSeconds: {{ .Values.terminationGracePeriodSeconds }}
       {{- include "healthbridge.pod" . | nindent 6 }}
+      {{- if dig "sidecar" "checkImage" true .Values.AsMap }}
+      # A replica never starts to inject an image that cannot be pulled or run, so the old replicas go on.
+      initContainers:
+        - name: check-sidecar-image
+          image: {{ include "healthbridge.sidecarImage" . | quote }}
+          {{- with .Values.sidecar.imagePullPolicy }}
+          imagePullPolicy: {{ . }}
+          {{- end }}
+          # Only the sidecar knows the first flag, so the injector's image fails here too.
+          args: [--wait-for-credentials, --version]
+          {{- include "healthbridge.confinement" . | nindent 10 }}
+      {{- end }}
       containers:
         - name: webhook
           {{- include "healthbridge.container" . | nindent 10 }}

@@ -2,18 +2,11 @@
 {{- $name := include "healthbridge.name" . }}
 {{- $tls := dict }}
 {{- if not .Values.certManager.enabled }}
-{{- $secret := include "healthbridge.secret" . }}
-{{- /* A new certificate at an upgrade would be refused until kubelet had updated each pod's files. */}}
-{{- $tls = (lookup "v1" "Secret" .Release.Namespace $secret).data | default dict }}
-{{- if not (and (get $tls "ca.crt") (get $tls "tls.crt") (get $tls "tls.key")) }}
-{{- $ca := genCA "healthbridge-inject CA" 3650 }}
-{{- $cert := genSignedCert "healthbridge-inject" nil (list (include "healthbridge.host" .)) 3650 $ca }}
-{{- $tls = dict "ca.crt" (b64enc $ca.Cert) "tls.crt" (b64enc $cert.Cert) "tls.key" (b64enc $cert.Key) }}
-{{- end }}
+{{- $tls = include "healthbridge.tls" . | fromYaml }}
 apiVersion: v1
 kind: Secret
 metadata:
-  name: {{ $secret }}
+  name: {{ include "healthbridge.secret" . }}
   namespace: {{ quote .Release.Namespace }}
   labels: {{- include "healthbridge.labels" . | nindent 4 }}
 type: kubernetes.io/tls
@@ -53,6 +46,19 @@ webhooks:
         resources: [pods]
         operations: [CREATE]
         scope: Namespaced
+    {{- if semverCompare ">=1.28.0-0" $.Capabilities.KubeVersion.Version }}
+    # The API server admits any other pod by itself, so the webhook's failure cannot refuse it.
+    matchConditions:
+      - name: exec-probe-or-annotation
+        expression: >-
+          has(object.metadata.annotations) && object.metadata.annotations.exists(name, name.startsWith("healthbridge/"))
+          {{- range $list := list "containers" "initContainers" }}
+          || has(object.spec.{{ $list }}) && object.spec.{{ $list }}.exists(c,
+          has(c.startupProbe) && has(c.startupProbe.exec) ||
+          has(c.livenessProbe) && has(c.livenessProbe.exec) ||
+          has(c.readinessProbe) && has(c.readinessProbe.exec))
+          {{- end }}
+    {{- end }}
     namespaceSelector:
       matchExpressions:
         - key: kubernetes.io/metadata.name
