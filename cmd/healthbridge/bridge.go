@@ -78,7 +78,7 @@ func runBridge(args []string, p process) int {
 	systemd.StoreSocket(settings.Listen, server.Socket())
 	logStart(log, settings, server.Addr())
 	go func() { // in the background, since it looks at a folder whose mount may hang
-		for _, warning := range warnings(settings, p) {
+		for _, warning := range warnings(args, settings, p) {
 			log.Warn(warning)
 		}
 	}()

@@ -23,15 +23,19 @@ func runDoctor(args []string, p process) int {
 	if err == nil && own.EnvFile != "" {
 		p, err = p.withEnvFile(own.EnvFile)
 	}
-	var settings config.Bridge
-	if err == nil {
-		settings, err = config.ParseBridge(own.BridgeArgs, p.getenv)
-	}
 	if err != nil {
 		return p.refuse(err, doctorHelp)
 	}
-	for _, warning := range warnings(settings, p) {
-		fmt.Fprintln(p.stderr, "healthbridge: warning:", warning)
+	running := false
+	if len(own.BridgeArgs) == 0 && own.EnvFile == "" && !own.SettingsOnly {
+		own.BridgeArgs, running = p.siblingArgs()
+	}
+	settings, err := config.ParseBridge(own.BridgeArgs, p.getenv)
+	for _, warning := range warnings(own.BridgeArgs, settings, p) { // one of them may explain the error
+		p.warn(warning)
+	}
+	if err != nil {
+		return p.refuse(err, doctorHelp)
 	}
 
 	targets := target.NewBuilder(p.getenv, zap.NewNop())
@@ -49,17 +53,26 @@ func runDoctor(args []string, p process) int {
 		return exitOK
 	}
 
-	printer, code := doctor.Printer{Out: p.stdout, Colour: colour, Keys: settings.Keyed, EnvFile: own.EnvFile}, exitOK
-	for _, check := range settings.Checks {
-		if !printer.Steps(check, doctor.Examine(ctx, check, targets)) {
-			code = exitFailed
-		}
+	printer := doctor.Printer{Out: p.stdout, Colour: colour, JSON: own.JSON, Keys: settings.Keyed, EnvFile: own.EnvFile, Running: running}
+	if !printer.Print(doctor.ExamineAll(ctx, settings.Checks, targets), own.BridgeArgs) {
+		return exitFailed
 	}
-	if code == exitOK {
-		printer.AllWell(own.BridgeArgs)
-	}
-	return code
+	return exitOK
 }
+
+// siblingArgs returns the arguments of the bridge in whose container doctor runs, if there is exactly one.
+func (p process) siblingArgs() (args []string, found bool) {
+	bridges := doctor.SiblingBridges(p.getenv)
+	if len(bridges) == 1 {
+		return bridges[0], true
+	}
+	if len(bridges) > 1 {
+		p.warn(fmt.Sprintf("%d bridges run here, so their flags are not used; give doctor those of one", len(bridges)))
+	}
+	return nil, false
+}
+
+func (p process) warn(warning string) { fmt.Fprintln(p.stderr, "healthbridge: warning:", warning) }
 
 // withEnvFile returns p with only the variables of a settings file, as the service that reads it would have.
 func (p process) withEnvFile(path string) (process, error) {

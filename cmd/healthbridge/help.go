@@ -41,6 +41,7 @@ func doctorHelp() string {
 
 Walks the layers between here and a health service, and stops at the first that fails, with the fix.
 It takes the bridge's flags and variables (see healthbridge --help), and contacts only the target.
+With no flags, in a bridge's container, it takes that bridge's.
 
 Exit codes: 0 healthy, 1 not, 2 bad flags.
 

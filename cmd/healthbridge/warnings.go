@@ -12,8 +12,8 @@ import (
 )
 
 // warnings returns the settings that are accepted, but are unlikely to do what their author meant.
-func warnings(settings config.Bridge, p process) []string {
-	found := config.MistypedVariables(p.variables)
+func warnings(args []string, settings config.Bridge, p process) []string {
+	found := append(config.MistypedVariables(p.variables), config.MisreadValues(args, p.getenv)...)
 	if settings.DrainFile == "" {
 		return found
 	}

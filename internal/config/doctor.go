@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -11,6 +12,7 @@ import (
 type Doctor struct {
 	EnvFile      string
 	SettingsOnly bool
+	JSON         bool
 	// BridgeArgs are the other arguments, for [ParseBridge].
 	BridgeArgs []string
 }
@@ -19,6 +21,7 @@ func (d *Doctor) flags() *pflag.FlagSet {
 	fs := newFlagSet("Flags")
 	fs.Var(path(&d.EnvFile), "env-file", "take the variables from a service's settings file, and none from the shell")
 	boolFlag(fs, &d.SettingsOnly, "settings-only", "only find out whether a bridge would start, without contacting the app")
+	boolFlag(fs, &d.JSON, "json", "print each check's state, cause and fix as one line of JSON")
 	return fs
 }
 
@@ -37,11 +40,17 @@ func ParseDoctor(args []string) (Doctor, error) {
 			return Doctor{}, err
 		}
 	}
+	if d.JSON && d.SettingsOnly {
+		return Doctor{}, errors.New("--json reports on checks, and --settings-only makes none; keep one")
+	}
 	if len(words) > 0 {
 		d.BridgeArgs = append(append(d.BridgeArgs, "--"), words...)
 	}
 	return d, nil
 }
+
+// IsSetting says whether an entry of a process's environment may be one of the bridge's variables.
+func IsSetting(entry string) bool { return strings.HasPrefix(entry, variablePrefix) }
 
 // ListenAddress returns where a bridge listens, if it is given these variables and no flags.
 func ListenAddress(getenv Getenv) string {

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/netip"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/healthbridge/healthbridge/bridge"
@@ -50,6 +51,19 @@ type Fix struct {
 	Flags []string
 }
 
+// Outcome is what became of one check.
+type Outcome struct {
+	Check config.Check
+	// Steps end with the first that failed, if any did.
+	Steps []Step
+	// State is what a bridge would report, and Took how long it took to find that out.
+	State bridge.State
+	Took  time.Duration
+}
+
+// Last returns the step that failed, or else the verdict.
+func (o Outcome) Last() Step { return o.Steps[len(o.Steps)-1] }
+
 // finding is a failure before it is given its place among the steps.
 type finding struct {
 	layer  Layer
@@ -67,18 +81,38 @@ type exam struct {
 	target    bridge.Target
 	handshake handshake
 	steps     []Step
+	// state is what a bridge would report. It was known at decided, before any further call that explains it.
+	state   bridge.State
+	decided time.Time
 }
 
-// Examine walks the layers, and stops after the first that fails.
-func Examine(ctx context.Context, check config.Check, targets *target.Builder) []Step {
-	if check.Refusal != nil {
-		return []Step{{Layer: Settings, Detail: check.Refusal.Error(), Fix: &Fix{Advice: "correct the value that it names"}}}
+// ExamineAll examines the checks side by side, as a bridge polls them.
+func ExamineAll(ctx context.Context, checks []config.Check, targets *target.Builder) []Outcome {
+	outcomes := make([]Outcome, len(checks))
+	var running sync.WaitGroup
+	for i, check := range checks {
+		if check.Refusal != nil {
+			step := Step{Layer: Settings, Detail: check.Refusal.Error(), Fix: &Fix{Advice: "correct the value that it names"}}
+			outcomes[i] = Outcome{Check: check, Steps: []Step{step}, State: bridge.Unknown}
+			continue
+		}
+		e := &exam{flags: check.Target, target: targets.Build(check.Target)}
+		running.Go(func() {
+			start := time.Now()
+			e.walk(ctx, targets)
+			outcomes[i] = Outcome{Check: check, Steps: e.steps, State: e.state, Took: e.decided.Sub(start)}
+		})
 	}
-	flags := check.Target
-	e := &exam{flags: flags, target: targets.Build(flags)}
+	running.Wait()
+	return outcomes
+}
+
+// walk stops after the first layer that fails.
+func (e *exam) walk(ctx context.Context, targets *target.Builder) {
 	if !e.credentials(ctx, targets) {
-		return e.steps
+		return
 	}
+	flags := e.flags
 	// Waiting longer than the bridge would tells a slow server from a dead one.
 	start, patience := time.Now(), flags.Timeout+min(max(2*flags.Timeout, 2*time.Second), 10*time.Second)
 	ctx, cancel := context.WithTimeout(ctx, patience)
@@ -90,8 +124,9 @@ func Examine(ctx context.Context, check config.Check, targets *target.Builder) [
 			e.ask(ctx, conn, start)
 		}
 	}
-	return e.steps
 }
+
+func (e *exam) decide(state bridge.State) { e.state, e.decided = state, time.Now() }
 
 func (e *exam) pass(layer Layer, took time.Duration, detail string) {
 	e.steps = append(e.steps, Step{Layer: layer, Took: took, Detail: detail})
@@ -123,6 +158,7 @@ func (e *exam) credentials(ctx context.Context, targets *target.Builder) bool {
 	}
 	var err error
 	if e.target, err = target.LoadPatiently(ctx, e.target, func(error) {}); err != nil {
+		e.decide(bridge.Unknown)
 		e.fail(time.Since(start), found(Credentials, err.Error(), advice))
 		return false
 	}
@@ -140,8 +176,10 @@ func (e *exam) resolve(ctx context.Context) bool {
 	case err != nil:
 		ips, err := net.DefaultResolver.LookupHost(ctx, addr.Host())
 		if err != nil {
+			e.decide(bridge.Unknown)
 			advice := "mend this machine's resolver; until then the bridge uses the last addresses that it had, or says unknown"
 			if dns, ok := errors.AsType[*net.DNSError](err); ok && dns.IsNotFound {
+				e.decide(bridge.Unreachable)
 				advice = "correct the host in --addr; a sidecar reaches its app at localhost"
 			}
 			e.fail(time.Since(start), found(Name, err.Error(), advice))
@@ -170,6 +208,7 @@ func (e *exam) dial(ctx context.Context) *bridge.Conn {
 	})
 	if failure, ok := errors.AsType[*bridge.Error](err); ok {
 		took := time.Since(last)
+		e.decide(failure.State)
 		// A TLS 1.3 server refuses a client after the handshake, so a failure can take back a step that passed.
 		e.conclude(steps, took, e.explainDial(context.WithoutCancel(ctx), failure))
 		return nil

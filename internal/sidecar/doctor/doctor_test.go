@@ -34,7 +34,7 @@ func examine(t *testing.T, agent string, args ...string) doctor.Step {
 	}
 	targets := target.NewBuilder(getenv, zap.NewNop())
 	defer targets.Close()
-	steps := doctor.Examine(context.Background(), settings.Checks[0], targets)
+	steps := doctor.ExamineAll(context.Background(), settings.Checks, targets)[0].Steps
 	if slices.ContainsFunc(steps[:len(steps)-1], func(s doctor.Step) bool { return s.Fix != nil }) {
 		t.Errorf("it went on past a failure: %+v", steps)
 	}
@@ -170,7 +170,7 @@ func TestAServersTextCannotDriveTheTerminal(t *testing.T) {
 	step := examine(t, "", "--addr", app.Addr, "--service=a")
 	for colour, wantEscapes := range map[bool]int{false: 0, true: 6} {
 		var out strings.Builder
-		doctor.Printer{Out: &out, Colour: colour}.Steps(config.Check{Name: "a"}, []doctor.Step{step})
+		doctor.Printer{Out: &out, Colour: colour}.Print([]doctor.Outcome{{Check: config.Check{Name: "a"}, Steps: []doctor.Step{step}}}, nil)
 		if strings.Count(out.String(), "\x1b") != wantEscapes || !strings.HasSuffix(out.String(), `  $'--service=a\x1b[2J\'$(b)'`+"\n") {
 			t.Errorf("with colour %v it printed %q", colour, &out)
 		}

@@ -1,22 +1,29 @@
 package doctor
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/healthbridge/healthbridge/internal/config"
+	"github.com/healthbridge/healthbridge/internal/diagnosis"
 	"github.com/healthbridge/healthbridge/internal/printable"
 )
 
-// Printer writes a report for a person.
+// Printer writes a report.
 type Printer struct {
 	Out    io.Writer
 	Colour bool
+	// JSON writes it for a program, and not for a person.
+	JSON bool
 	// Keys gives fixes as the keys of a --check, which would beat any flag.
 	Keys bool
 	// EnvFile is the settings file that is being examined, if any. Fixes are then given as its lines.
 	EnvFile string
+	// Running says that the arguments are those of a bridge that runs already.
+	Running bool
 }
 
 // ANSI colours.
@@ -33,8 +40,39 @@ func (p Printer) paint(colour, text string) string {
 	return "\x1b[" + colour + "m" + text + "\x1b[0m"
 }
 
-// Steps prints one check's steps, and says whether all of them passed.
-func (p Printer) Steps(check config.Check, steps []Step) bool {
+// Print reports on the checks that the bridge's arguments describe, and says whether all of them passed.
+func (p Printer) Print(outcomes []Outcome, args []string) (well bool) {
+	well = !slices.ContainsFunc(outcomes, func(o Outcome) bool { return o.Last().Fix != nil })
+	if p.JSON {
+		p.printJSON(outcomes)
+		return well
+	}
+	if p.Running {
+		fmt.Fprint(p.Out, "These are the checks of the bridge that runs here.\n\n")
+	}
+	for _, outcome := range outcomes {
+		p.printSteps(outcome.Check, outcome.Steps)
+	}
+	if well {
+		p.printAllWell(args)
+	}
+	return well
+}
+
+func (p Printer) printJSON(outcomes []Outcome) {
+	var report diagnosis.Report
+	for _, o := range outcomes {
+		check := diagnosis.Check{Name: o.Check.Name, Addr: o.Check.Addr.String(), State: o.State, Seconds: o.Took.Seconds()}
+		if step := o.Last(); step.Fix != nil {
+			check.Layer, check.Cause = string(step.Layer), printable.Escape(step.Detail)
+			check.Fix, check.Flags = step.Fix.Advice, step.Fix.Flags
+		}
+		report.Checks = append(report.Checks, check)
+	}
+	_ = json.NewEncoder(p.Out).Encode(report) // fails only if the reader has gone
+}
+
+func (p Printer) printSteps(check config.Check, steps []Step) {
 	fmt.Fprintf(p.Out, "%s at %s\n", p.paint(bold, check.Name), check.Addr)
 	var fix *Fix
 	for _, step := range steps {
@@ -46,7 +84,7 @@ func (p Printer) Steps(check config.Check, steps []Step) bool {
 	}
 	fmt.Fprintln(p.Out)
 	if fix == nil {
-		return true
+		return
 	}
 	fmt.Fprintf(p.Out, "%s %s.\n", p.paint(bold, "Fix:"), fix.Advice)
 	switch {
@@ -63,11 +101,14 @@ func (p Printer) Steps(check config.Check, steps []Step) bool {
 	default:
 		fmt.Fprintf(p.Out, "Use this, in place of any old value:\n  %s\n", shellWords(fix.Flags))
 	}
-	return false
 }
 
-// AllWell ends a report that found no fault, with the bridge's command line for the arguments that doctor was given.
-func (p Printer) AllWell(args []string) {
+// printAllWell ends a report that found no fault, with the bridge's command line for the arguments that doctor was given.
+func (p Printer) printAllWell(args []string) {
+	if p.Running {
+		fmt.Fprintln(p.Out, "All is well.")
+		return
+	}
 	if p.EnvFile != "" {
 		fmt.Fprintln(p.Out, "All is well. A running service takes up a changed file with `systemctl reload`.")
 		return

@@ -26,6 +26,7 @@ func (e *exam) ask(ctx context.Context, conn *bridge.Conn, start time.Time) {
 		{Layer: ServiceName, Took: took, Detail: fmt.Sprintf("the server knows %q", e.flags.Service)},
 	}
 	if failure, ok := errors.AsType[*bridge.Error](err); ok {
+		e.decide(failure.State)
 		f := e.explainRPC(ctx, conn, failure)
 		if code := status.Code(failure.Err); code != codes.NotFound && code != codes.Unimplemented {
 			steps[0].Detail = "the call was not refused"
@@ -37,12 +38,15 @@ func (e *exam) ask(ctx context.Context, conn *bridge.Conn, start time.Time) {
 	e.steps = append(e.steps, steps...)
 	switch {
 	case answer != healthpb.HealthCheckResponse_SERVING:
+		e.decide(bridge.NotServing)
 		e.fail(total, found(Verdict, "the server says "+answer.String(), "the check works; look in the app's log for why it says so"))
 	case total > e.flags.Timeout:
+		e.decide(bridge.Timeout)
 		enough := (2 * total).Truncate(time.Second) + time.Second
 		e.fail(total, found(Verdict, fmt.Sprintf("SERVING, but too slowly for a timeout of %v", e.flags.Timeout),
 			"allow more time, and drop any --connect-timeout or --rpc-timeout", "--timeout="+enough.String()))
 	default:
+		e.decide(bridge.Serving)
 		e.pass(Verdict, total, fmt.Sprintf("SERVING, within the timeout of %v", e.flags.Timeout))
 	}
 }
