@@ -11,4 +11,4 @@ import (
 	"github.com/healthbridge/healthbridge/internal/testing/proc"
 )
 
-func TestMain(m *testing.M) { os.Exit(proc.Main(m, "healthbridge")) }
+func TestMain(m *testing.M) { os.Exit(proc.Main(m, "healthbridge", "healthbridge-inject")) }
