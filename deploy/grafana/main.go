@@ -27,6 +27,15 @@ func render() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	var id uint32 // links name a panel by this
+	for _, p := range board.Panels {
+		id++
+		if p.RowPanel != nil {
+			p.RowPanel.Id = id
+		} else {
+			p.Panel.Id = new(id)
+		}
+	}
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false) // queries compare with < and >
