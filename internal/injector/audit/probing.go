@@ -1,14 +1,7 @@
 package audit
 
 import (
-	"errors"
-	"slices"
-
-	corev1 "k8s.io/api/core/v1"
-
-	"github.com/healthbridge/healthbridge/internal/injector/execprobe"
-	"github.com/healthbridge/healthbridge/internal/injector/lint"
-	"github.com/healthbridge/healthbridge/internal/injector/podspec"
+	"github.com/healthbridge/healthbridge/internal/injector/model"
 )
 
 // Probing is how a workload is probed today.
@@ -59,20 +52,19 @@ func unreadableProbing(hasGRPCExec bool) Probing {
 	return Probing{}.merge(Probing{Probes: []ProbeKind{Unknown}})
 }
 
-func probingOf(spec *corev1.PodSpec) Probing {
+func probingOf(pod *model.Pod) Probing {
 	var p Probing
-	sidecars := lint.Sidecars(spec)
-	podHasCPULimit := spec.Resources != nil && !spec.Resources.Limits.Cpu().IsZero()
-	for _, c := range podspec.Containers(spec) {
-		if slices.ContainsFunc(sidecars, func(s lint.Sidecar) bool { return s.Container.Container == c.Container }) {
+	podHasCPULimit := pod.Spec.Resources != nil && !pod.Spec.Resources.Limits.Cpu().IsZero()
+	for _, c := range pod.Containers {
+		if c.Bridge != nil {
 			p.SidecarImages = append(p.SidecarImages, c.Image)
 			continue // its own probes say nothing of the app
 		}
-		for _, probe := range c.Probes() {
-			kind := kindOf(c, probe, sidecars)
+		for _, probe := range c.Probes {
+			kind := ProbeKind(probe.Kind)
 			p.Probes = append(p.Probes, kind)
-			// The command may be one that lint cannot read, but a second is less than grpc_health_probe's defaults.
-			if kind == GRPCExec && (lint.OutlastsItsTimeout(c, probe) || probe.TimeoutSeconds <= 1 && !isReadable(c, probe)) {
+			// The command may be one that cannot be read, but a second is less than grpc_health_probe's defaults.
+			if kind == GRPCExec && (probe.OutlastsTimeout() || probe.TimeoutSeconds <= 1 && probe.Unread != nil) {
 				p.Risks = append(p.Risks, ShortTimeout)
 			}
 			if kind == GRPCExec && (podHasCPULimit || !c.Resources.Limits.Cpu().IsZero()) {
@@ -81,29 +73,4 @@ func probingOf(spec *corev1.PodSpec) Probing {
 		}
 	}
 	return Probing{}.merge(p)
-}
-
-func readCommand(c podspec.Container, probe podspec.Probe) error {
-	_, err := execprobe.Read(probe.Exec.Command, podspec.NewEnv(c.Container, ""))
-	return err
-}
-
-func isReadable(c podspec.Container, probe podspec.Probe) bool { return readCommand(c, probe) == nil }
-
-func kindOf(c podspec.Container, probe podspec.Probe, sidecars []lint.Sidecar) ProbeKind {
-	switch {
-	case probe.Exec != nil && errors.Is(readCommand(c, probe), execprobe.ErrOther):
-		return OtherExec
-	case probe.Exec != nil:
-		return GRPCExec
-	case probe.HTTPGet != nil && slices.ContainsFunc(sidecars, func(s lint.Sidecar) bool { return s.Answers(c, probe.HTTPGet) }):
-		return Bridged
-	case probe.HTTPGet != nil:
-		return HTTP
-	case probe.GRPC != nil:
-		return GRPC
-	case probe.TCPSocket != nil:
-		return TCP
-	}
-	return Unknown
 }

@@ -12,8 +12,8 @@ import (
 
 	"github.com/healthbridge/healthbridge/internal/injector/execprobe"
 	"github.com/healthbridge/healthbridge/internal/injector/manifest"
+	"github.com/healthbridge/healthbridge/internal/injector/model"
 	"github.com/healthbridge/healthbridge/internal/injector/patch"
-
 	"github.com/healthbridge/healthbridge/internal/injector/record"
 )
 
@@ -40,7 +40,7 @@ func readObject(o manifest.Object) (*object, bool) {
 	read := &object{Row: Row{Namespace: o.Namespace, Kind: o.Kind, Name: o.Name, File: position.File, Line: position.Line}}
 	template, unreadable := o.Pod()
 	if unreadable == nil {
-		read.Probing, read.templateHash = probingOf(&template.Spec), template.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
+		read.Probing, read.templateHash = probingOf(model.Read(&template)), template.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
 		if r, _ := record.Read(template.Annotations); r != nil { // the plan has a note on a damaged one
 			read.Record = &Record{r.Injector, r.Settings["image"], r.Webhook}
 		}

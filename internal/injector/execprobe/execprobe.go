@@ -3,6 +3,7 @@
 package execprobe
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -20,9 +21,12 @@ var ErrOther = errors.New("not a gRPC health probe")
 // ErrOtherClient is returned for a probe that asks the health service through another program, such as grpcurl.
 var ErrOtherClient = errors.New("it asks the gRPC health service through another program, so it stays an exec probe; to convert it, write it as grpc_health_probe")
 
-// Command is what an exec probe runs. Its text holds the stand-ins of the [podspec.Env] that it was read with.
+// Command is what an exec probe runs.
 type Command struct {
-	config.Probe
+	// Program is the one that does the work, or the shell if its script is not understood. It is set with any error.
+	Program string
+	// Args are the arguments of grpc_health_probe.
+	Args []podspec.Text
 	// Emptied names the variables that the probe uses as $(NAME) and that kubelet replaces with nothing.
 	Emptied []string
 }
@@ -58,73 +62,72 @@ func mentionsThroughVariable(words []string, env *podspec.Env) bool {
 
 func namesHealthRPC(text string) bool { return strings.Contains(text, "grpc.health.v1.Health") }
 
-// Read parses an exec probe's command. Any error but [ErrOther] and [ErrOtherClient] says why a probe that seems
+// Read finds what an exec probe runs. Any error but [ErrOther] and [ErrOtherClient] says why a probe that seems
 // to be grpc_health_probe cannot be understood, and what to do.
 func Read(command []string, env *podspec.Env) (Command, error) {
 	var c Command
-	words := make([]string, len(command))
+	written := make([]string, len(command))
 	for i, word := range command {
 		var emptied []string
-		words[i], emptied = env.ExpandProbe(word)
+		written[i], emptied = env.ExpandProbe(word)
 		c.Emptied = append(c.Emptied, emptied...)
 	}
 	slices.Sort(c.Emptied)
 	c.Emptied = slices.Compact(c.Emptied)
+	if len(written) == 0 {
+		return c, ErrOther
+	}
 
-	args, err := arguments(words, env)
-	foreign := err != nil && !slices.ContainsFunc(slices.Concat(words, args), suggestsProbe) && !mentionsThroughVariable(words, env)
+	c.Program = written[0]
+	words, err := throughShell(written, env)
+	if err == nil {
+		c.Program = words[0].String()
+		c.Args, err = arguments(words)
+	}
+	foreign := err != nil && !slices.ContainsFunc(slices.Concat(written, podspec.Strings(words)), suggestsProbe) && !mentionsThroughVariable(written, env)
 	switch {
 	case errors.Is(err, errRenamed):
-		return Command{}, err
-	case foreign && slices.ContainsFunc(words, namesHealthRPC):
-		return Command{}, ErrOtherClient
+		return c, err
+	case foreign && slices.ContainsFunc(written, namesHealthRPC):
+		return c, ErrOtherClient
 	case foreign:
-		return Command{}, ErrOther
-	case env.Err() != nil:
-		return Command{}, env.Err()
-	case err != nil:
-		return Command{}, err
+		return c, ErrOther
 	}
+	return c, cmp.Or(env.Err(), err)
+}
 
-	c.Probe, err = config.ParseProbe(args)
-	switch {
-	case errors.Is(err, config.ErrHelp), errors.Is(err, config.ErrVersion):
-		return Command{}, errors.New("it only prints help or a version, and checks nothing; remove that flag")
-	case err != nil && env.Varies(err.Error()):
-		return Command{}, fmt.Errorf("a variable decides too much: %s (one can stand for a host, a port, a service or a header's value)", env.Describe(err.Error()))
-	case err != nil:
-		return Command{}, fmt.Errorf("its arguments are refused: %w", err)
-	case len(c.Ignored) > 0 && env.Varies(c.Ignored[0]):
-		return Command{}, fmt.Errorf("a variable decides too much: %q may hold flags; write them out", env.Describe(c.Ignored[0]))
+// throughShell returns the words of the command that a shell would run, or else the words as they are.
+func throughShell(written []string, env *podspec.Env) ([]podspec.Text, error) {
+	if script, ok := shellScript(written); ok {
+		return simpleCommand(script, env)
 	}
-	return c, nil
+	words := make([]podspec.Text, len(written))
+	for i, word := range written {
+		words[i] = podspec.Literal(word)
+	}
+	return words, nil
 }
 
 var errRenamed = errors.New("it takes grpc_health_probe's flags under another name; if it is that program, call it grpc_health_probe in the manifest")
 
-// arguments returns what the probe's program is given. With an error it returns the words as far as they are known.
-func arguments(words []string, env *podspec.Env) ([]string, error) {
-	if len(words) == 0 {
-		return nil, ErrOther
+// arguments returns what a command gives to grpc_health_probe, or why it is not known to run that.
+func arguments(words []podspec.Text) ([]podspec.Text, error) {
+	examples := make([]string, len(words))
+	for i, word := range words {
+		examples[i] = word.Example()
 	}
-	if script, ok := shellScript(words); ok {
-		var err error
-		if words, err = simpleCommand(script, env); err != nil {
-			return nil, err
-		}
-	}
-	switch program := words[0]; {
-	case slices.ContainsFunc(words, func(w string) bool { return strings.ContainsRune(w, 0) }):
-		return words, errors.New("it holds a NUL character, which no program can be given; remove it")
+	switch program := words[0].String(); {
+	case slices.ContainsFunc(examples, func(w string) bool { return strings.ContainsRune(w, 0) }):
+		return nil, errors.New("it holds a NUL character, which no program can be given; remove it")
 	case config.IsProbeCommand(program):
 		return words[1:], nil
-	case path.Base(program) == "healthbridge" && len(words) > 1 && words[1] == "probe":
+	case path.Base(program) == "healthbridge" && len(words) > 1 && words[1].Is("probe"):
 		return words[2:], nil
 	case Mentions(program) && strings.Contains(program, " "):
-		return words, errors.New("the program and its flags are one word; make each an item of command")
+		return nil, errors.New("the program and its flags are one word; make each an item of command")
 	}
-	if p, err := config.ParseProbe(words[1:]); err == nil && len(p.Ignored) == 0 {
-		return words, errRenamed
+	if p, err := config.ParseProbe(examples[1:]); err == nil && len(p.Ignored) == 0 {
+		return nil, errRenamed
 	}
-	return words, fmt.Errorf("it runs %q, which may do more than one check; run grpc_health_probe directly", env.Describe(words[0]))
+	return nil, fmt.Errorf("it runs %q, which may do more than one check; run grpc_health_probe directly", words[0])
 }

@@ -10,14 +10,24 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/healthbridge/healthbridge/internal/injector/execprobe"
+	"github.com/healthbridge/healthbridge/internal/injector/model"
 	"github.com/healthbridge/healthbridge/internal/injector/podspec"
 )
 
 var literals = []corev1.EnvVar{{Name: "PORT", Value: "80"}, {Name: "TWO", Value: " a  b "}, {Name: "EMPTY"}, {Name: "STAR", Value: "/certs/*"}}
 
-func newEnv() *podspec.Env {
+func newContainer() corev1.Container {
 	unknown := corev1.EnvVar{Name: "UNKNOWN", ValueFrom: &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{Key: "k"}}}
-	return podspec.NewEnv(&corev1.Container{Env: append(slices.Clone(literals), unknown)}, "")
+	return corev1.Container{Env: append(slices.Clone(literals), unknown)}
+}
+
+func newEnv() *podspec.Env { return podspec.NewEnv(new(newContainer())) }
+
+// read returns the model of a probe that runs this command.
+func read(command ...string) *model.Probe {
+	c := newContainer()
+	c.LivenessProbe = &corev1.Probe{ProbeHandler: corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: command}}}
+	return model.Read(&corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{c}}}).Containers[0].Probes[0]
 }
 
 func TestSplitAgreesWithSh(t *testing.T) {
@@ -36,7 +46,7 @@ func TestSplitAgreesWithSh(t *testing.T) {
 			t.Fatalf("sh, with %s: %v", words, err)
 		}
 		want := strings.Split(strings.TrimSuffix(string(out), "\x00"), "\x00")
-		if got, err := execprobe.Split("probe "+words, newEnv()); err != nil || !slices.Equal(got[1:], want) {
+		if got, err := execprobe.Split("probe "+words, newEnv()); err != nil || !slices.Equal(podspec.Strings(got[1:]), want) {
 			t.Errorf("Split(%s) = %q, %v; sh gives %q", words, got, err, want)
 		}
 	}
@@ -65,7 +75,7 @@ func TestScriptsThatAreRefused(t *testing.T) {
 		" -version": "checks nothing",
 		" -service=" + strings.Repeat("a", 16<<10): "over 16 KiB",
 	} {
-		_, err := execprobe.Read([]string{"sh", "-c", "grpc_health_probe -addr=:80" + tail}, newEnv())
+		err := read("sh", "-c", "grpc_health_probe -addr=:80"+tail).Unread
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("with %.40q: got %v, want %q", tail, err, want)
 		}
@@ -99,8 +109,8 @@ func TestEndingsThatKeepTheOutcome(t *testing.T) {
 				t.Errorf("in sh, %s %s gives %v", program, ending, err)
 			}
 		}
-		if c, err := execprobe.Read([]string{"sh", "-c", "grpc_health_probe -addr=:80 " + ending}, newEnv()); err != nil || c.Addr.Port() != 80 {
-			t.Errorf("with %s: got %v, %v", ending, c, err)
+		if p := read("sh", "-c", "grpc_health_probe -addr=:80 "+ending); p.Unread != nil || p.Calls[0].Port != 80 {
+			t.Errorf("with %s: got %v, %v", ending, p.Calls, p.Unread)
 		}
 	}
 }
@@ -110,7 +120,7 @@ func TestAScriptThatRunsTheProgramThroughAVariableIsLeft(t *testing.T) {
 	for script, isOther := range map[string]bool{
 		"$PROBE -addr=:80 && $PROBE -addr=:81": false, `test -f /ok && "${PROBE}" -addr=:80`: false, "test -f $PROBED && true": true,
 	} {
-		if _, err := execprobe.Read([]string{"sh", "-c", script}, podspec.NewEnv(c, "")); err == nil || errors.Is(err, execprobe.ErrOther) != isOther {
+		if _, err := execprobe.Read([]string{"sh", "-c", script}, podspec.NewEnv(c)); err == nil || errors.Is(err, execprobe.ErrOther) != isOther {
 			t.Errorf("%s: got %v", script, err)
 		}
 	}

@@ -3,14 +3,11 @@ package execprobe
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
-	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/healthbridge/healthbridge/internal/injector/podspec"
@@ -44,9 +41,9 @@ func shellScript(words []string) (string, bool) {
 }
 
 // simpleCommand returns the words of a script that is one command. There is at least one.
-func simpleCommand(script string, env *podspec.Env) ([]string, error) {
+func simpleCommand(script string, env *podspec.Env) ([]podspec.Text, error) {
 	words, err := Split(script, env)
-	if len(words) > 0 && words[0] == "exec" {
+	if len(words) > 0 && words[0].Is("exec") {
 		words = words[1:]
 	}
 	if err == nil && len(words) == 0 {
@@ -56,7 +53,7 @@ func simpleCommand(script string, env *podspec.Env) ([]string, error) {
 }
 
 // Split returns the words of one simple shell command, with quotes removed and the variables of env expanded.
-func Split(script string, env *podspec.Env) ([]string, error) {
+func Split(script string, env *podspec.Env) ([]podspec.Text, error) {
 	if len(script) > MaxScript {
 		return nil, fmt.Errorf("its script is over %d KiB; run grpc_health_probe alone", MaxScript>>10)
 	}
@@ -76,30 +73,7 @@ func Split(script string, env *podspec.Env) ([]string, error) {
 		return nil, errNotSimple
 	}
 
-	values := map[string]string{}
-	for _, word := range call.Args {
-		if syntax.SplitBraces(word) && slices.ContainsFunc(word.Parts, isBraces) {
-			return nil, errExpansion
-		}
-		if lit, ok := word.Parts[0].(*syntax.Lit); ok && strings.HasPrefix(lit.Value, "~") {
-			return nil, errExpansion
-		}
-		if err := lookUp(word.Parts, env, values); err != nil {
-			return nil, err
-		}
-	}
-	globbed := false
-	words, err := expand.Fields(&expand.Config{
-		Env: expand.FuncEnviron(func(name string) string { return values[name] }),
-		ReadDir2: func(string) ([]fs.DirEntry, error) {
-			globbed = true
-			return nil, nil
-		},
-	}, call.Args...)
-	if err != nil || globbed && slices.ContainsFunc(words, isPattern) {
-		return nil, errExpansion
-	}
-	return words, nil
+	return fieldsOf(call.Args, env)
 }
 
 // isPlain is true for a statement that runs its command in the foreground and keeps its exit status.
@@ -145,19 +119,6 @@ func keepsOutcome(op syntax.BinCmdOperator, ending *syntax.Stmt) bool {
 	}
 }
 
-func isBraces(part syntax.WordPart) bool {
-	_, ok := part.(*syntax.BraceExp)
-	return ok
-}
-
-var bracketedHost = regexp.MustCompile(`\[[0-9A-Fa-f:.]+\]:`)
-
-// isPattern is true for a word that may be meant to match files, which only the container has. The brackets of
-// -addr=[::1]:80 are a pattern too, but match nothing, so a shell passes them on.
-func isPattern(word string) bool {
-	return strings.ContainsAny(bracketedHost.ReplaceAllString(word, ""), "*?[")
-}
-
 // hasEffect is false for the redirections that only silence a command.
 func hasEffect(r *syntax.Redirect) bool {
 	switch target := r.Word.Lit(); r.Op {
@@ -168,50 +129,4 @@ func hasEffect(r *syntax.Redirect) bool {
 	default:
 		return true
 	}
-}
-
-// lookUp adds the variables that parts use to values, and refuses every other kind of expansion.
-func lookUp(parts []syntax.WordPart, env *podspec.Env, values map[string]string) error {
-	for _, part := range parts {
-		var err error
-		switch part := part.(type) {
-		case *syntax.Lit:
-		case *syntax.SglQuoted:
-			if part.Dollar {
-				err = errExpansion
-			}
-		case *syntax.DblQuoted:
-			if err = lookUp(part.Parts, env, values); part.Dollar {
-				err = errExpansion
-			}
-		case *syntax.ParamExp:
-			err = lookUpParameter(part, env, values)
-		default:
-			err = errExpansion
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func lookUpParameter(p *syntax.ParamExp, env *podspec.Env, values map[string]string) error {
-	if p.Param == nil || p.Excl || p.Length || p.Index != nil || p.Slice != nil || p.Repl != nil || p.Names != 0 {
-		return errExpansion
-	}
-	name := p.Param.Value
-	value, declared := env.Lookup(name)
-	if !declared {
-		return fmt.Errorf("it uses $%s, which is not in the container's env; declare it there, or write the value out", name)
-	}
-	values[name] = value
-	switch {
-	case p.Exp == nil:
-	case p.Exp.Op != syntax.DefaultUnsetOrNull || env.Varies(value): // whether a default applies must be known now
-		return errExpansion
-	case p.Exp.Word != nil && (p.Exp.Word.Lit() == "" || strings.ContainsAny(p.Exp.Word.Lit(), `\~`)):
-		return errExpansion // the library does not quote inside a default as a shell does
-	}
-	return nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/healthbridge/healthbridge/internal/injector/execprobe"
 	"github.com/healthbridge/healthbridge/internal/injector/manifest"
+	"github.com/healthbridge/healthbridge/internal/injector/model"
 	"github.com/healthbridge/healthbridge/internal/injector/patch"
 )
 
@@ -56,20 +57,26 @@ func File(file manifest.File) ([]Finding, error) {
 			return nil, err
 		}
 		for _, object := range document.Objects() {
-			for _, p := range problems(object) {
-				findings = append(findings, Finding{object.Position(p.path), object.FullName(), p.rule, p.text})
-			}
+			findings = append(findings, Object(object)...)
 		}
 	}
 	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(a.Position.Line, b.Position.Line) })
 	return findings, nil
 }
 
+// Object returns the mistakes in one object.
+func Object(object manifest.Object) (findings []Finding) {
+	for _, p := range problems(object) {
+		findings = append(findings, Finding{object.Position(p.path), object.FullName(), p.rule, p.text})
+	}
+	return findings
+}
+
 func problems(object manifest.Object) []problem {
 	template, err := object.Pod()
 	switch {
 	case err == nil:
-		return check(&template.Spec)
+		return check(model.Read(&template))
 	case errors.Is(err, manifest.ErrNoPod):
 		return nil
 	}

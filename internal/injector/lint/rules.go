@@ -1,16 +1,15 @@
 package lint
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
 	"strconv"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/healthbridge/healthbridge/internal/injector/execprobe"
+	"github.com/healthbridge/healthbridge/internal/injector/model"
 	"github.com/healthbridge/healthbridge/internal/injector/patch"
 	"github.com/healthbridge/healthbridge/internal/injector/podspec"
 )
@@ -28,9 +27,12 @@ type pod struct {
 	problems         []problem
 }
 
-func check(spec *corev1.PodSpec) []problem {
-	containers := podspec.Containers(spec)
-	p := pod{spec: spec, sidecars: readSidecars(containers), appPorts: podspec.Ports{}}
+func check(read *model.Pod) []problem {
+	containers := read.Containers
+	p := pod{spec: &read.Spec, appPorts: podspec.Ports{}}
+	for _, b := range read.Bridges {
+		p.sidecars = append(p.sidecars, newSidecar(b))
+	}
 	if len(p.sidecars) > 0 {
 		p.readPortsAndPaths(containers)
 	}
@@ -39,25 +41,25 @@ func check(spec *corev1.PodSpec) []problem {
 		p.checkSidecar(s)
 	}
 	for _, c := range containers {
-		for _, probe := range c.Probes() {
+		for _, probe := range c.Probes {
 			if probe.Exec != nil {
-				p.checkExec(c, probe)
+				p.checkExec(probe)
 			}
 			if probe.HTTPGet != nil {
-				p.checkHTTP(c, probe)
+				p.checkHTTP(probe)
 			}
 		}
 	}
 	return p.problems
 }
 
-func (p *pod) readPortsAndPaths(containers []podspec.Container) {
+func (p *pod) readPortsAndPaths(containers []*model.Container) {
 	for _, c := range containers {
-		for _, probe := range c.Probes() {
+		for _, probe := range c.Probes {
 			p.probesNameChecks = p.probesNameChecks || probe.HTTPGet != nil &&
 				slices.ContainsFunc(p.sidecars, func(s sidecar) bool { return s.namesCheck(probe.HTTPGet.Path) })
 		}
-		if _, isSidecar := p.sidecarOf(c); !isSidecar {
+		if c.Bridge == nil {
 			settings := corev1.Container{Command: c.Command, Args: c.Args, Env: c.Env, Ports: c.Ports}
 			for port := range podspec.Mentioned(&settings) {
 				p.appPorts[port] = true
@@ -69,8 +71,8 @@ func (p *pod) readPortsAndPaths(containers []podspec.Container) {
 	}
 }
 
-func (p *pod) sidecarOf(c podspec.Container) (sidecar, bool) {
-	return p.find(func(s sidecar) bool { return s.Container.Container == c.Container })
+func (p *pod) sidecarOf(c *model.Container) (sidecar, bool) {
+	return p.find(func(s sidecar) bool { return s.Container == c })
 }
 
 func (p *pod) find(matches func(sidecar) bool) (sidecar, bool) {
@@ -84,33 +86,20 @@ func (p *pod) addProblem(rule Rule, path patch.Path, format string, args ...any)
 	p.problems = append(p.problems, problem{rule, path, fmt.Sprintf(format, args...)})
 }
 
-func subject(c podspec.Container, probe podspec.Probe) string {
-	return fmt.Sprintf("%s of %q", probe.Role.Field(), c.Name)
-}
-
 // checkExec finds a probe that kubelet kills before grpc_health_probe would give up.
-func (p *pod) checkExec(c podspec.Container, probe podspec.Probe) {
-	env := podspec.NewEnv(c.Container, "")
-	command, err := execprobe.Read(probe.Exec.Command, env)
-	if err != nil {
+func (p *pod) checkExec(probe *model.Probe) {
+	if !probe.OutlastsTimeout() {
 		return
 	}
-	if env.Used() {
-		if other, err := execprobe.Read(probe.Exec.Command, env.Alternate()); err != nil || other.Timeout != command.Timeout {
-			return // a variable sets it
-		}
-	}
-	allowed := time.Duration(cmp.Or(probe.TimeoutSeconds, 1)) * time.Second
-	if command.Timeout > allowed {
-		p.addProblem(ExecTimeout, probe.Path.Join("timeoutSeconds"),
-			"%s may take %v (%v to connect, %v for the RPC), but kubelet fails it after %v; set timeoutSeconds to %.0f or more, or inject the sidecar",
-			subject(c, probe), command.Timeout, command.ConnectTimeout, command.RPCTimeout, allowed, math.Ceil(command.Timeout.Seconds()))
-	}
+	waits := probe.Calls[0].Waits
+	p.addProblem(ExecTimeout, probe.Path.Join("timeoutSeconds"),
+		"%s may take %v (%v to connect, %v for the RPC), but kubelet fails it after %v; set timeoutSeconds to %.0f or more, or inject the sidecar",
+		probe.Subject(), waits.Total, waits.Connect, waits.RPC, probe.Timeout(), math.Ceil(waits.Total.Seconds()))
 }
 
 func (p *pod) checkSidecar(s sidecar) {
-	if s.startError != nil {
-		p.addProblem(SidecarArgs, s.Path.Join(s.startErrorField), "the bridge in %q would not start: %v", s.Name, s.startError)
+	if s.StartError != nil {
+		p.addProblem(SidecarArgs, s.Path.Join(s.StartErrorField), "the bridge in %q would not start: %v", s.Name, s.StartError)
 	}
 	for i, port := range s.Ports {
 		if p.spec.HostNetwork {
@@ -119,7 +108,7 @@ func (p *pod) checkSidecar(s sidecar) {
 				port.ContainerPort, s.Name)
 		}
 	}
-	for _, check := range s.localChecks {
+	for _, check := range s.localChecks() {
 		// An app that declares no port at all gives no hint of where it listens.
 		if port := int32(check.Addr.Port()); len(p.declaredPorts) > 0 && !p.appPorts[port] {
 			p.addProblem(CheckPort, s.Path.Join(s.checksField()),
@@ -151,15 +140,15 @@ func dependsOnApp(probe *corev1.Probe) bool {
 // checksOnlyEarlierSidecars is true if every check of s is about a native sidecar that has started before it.
 func (p *pod) checksOnlyEarlierSidecars(s sidecar) bool {
 	earlier := podspec.Ports{}
-	for i := 0; &p.spec.InitContainers[i] != s.Container.Container; i++ {
+	for i := 0; &p.spec.InitContainers[i] != s.Container.Container.Container; i++ {
 		for _, port := range p.spec.InitContainers[i].Ports {
 			earlier[port.ContainerPort] = true
 		}
 	}
-	for _, check := range s.settings.Checks {
+	for _, check := range s.Settings.Checks {
 		if !earlier[int32(check.Addr.Port())] {
 			return false
 		}
 	}
-	return s.known
+	return s.Known
 }

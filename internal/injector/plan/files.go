@@ -13,7 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/healthbridge/healthbridge/bridge"
-	"github.com/healthbridge/healthbridge/internal/config"
+	"github.com/healthbridge/healthbridge/internal/injector/model"
 	"github.com/healthbridge/healthbridge/internal/injector/podspec"
 )
 
@@ -26,7 +26,7 @@ const (
 )
 
 // relocate mounts the files and sockets of a target in the sidecar, and rewrites their paths to the sidecar's.
-func (b *checkBuilder) relocate(t *config.Target) error {
+func (b *checkBuilder) relocate(t *model.Target) error {
 	t.HeaderFiles = slices.Clone(t.HeaderFiles)
 	files := []*string{&t.TLS.CACert, &t.TLS.ClientCert, &t.TLS.ClientKey, &t.BearerTokenFile}
 	for i := range t.HeaderFiles {
@@ -46,23 +46,23 @@ func (b *checkBuilder) relocate(t *config.Target) error {
 	if t.SPIFFE {
 		causes = append(causes, b.workloadAPI())
 	}
-	return allOf(append(causes, b.relocateSocket(&t.Addr))...)
+	return allOf(append(causes, b.relocateSocket(t))...)
 }
 
-func (b *checkBuilder) relocateSocket(addr *bridge.Address) error {
-	socket := addr.Socket()
-	if socket == "" {
-		return nil
-	}
-	if strings.HasPrefix(socket, "@") { // an abstract socket belongs to the pod's network, and has no owner
+func (b *checkBuilder) relocateSocket(t *model.Target) error {
+	if t.Host == model.AbstractSocket { // it belongs to the pod's network, and has no owner
 		return b.takeLabel()
 	}
+	if t.Host != model.FileSocket {
+		return nil
+	}
+	socket := t.Addr.Socket()
 	moved, _, err := b.mount(socket)
 	if err := allOf(err, b.runAsOwner(socket)); err != nil {
 		return err
 	}
 	if moved != socket {
-		if *addr, err = bridge.ParseAddress(socketURL(moved)); err != nil {
+		if t.Addr, err = bridge.ParseAddress(socketURL(moved)); err != nil {
 			return fmt.Errorf("in the sidecar its socket would be %q: %w", moved, err)
 		}
 	}
@@ -73,8 +73,9 @@ func socketURL(file string) string { return "unix://" + (&url.URL{Path: file}).E
 
 // workloadAPI gives the sidecar the SPIFFE agent's address, and the mount that holds its socket.
 func (b *checkBuilder) workloadAPI() error {
-	endpoint, _ := b.source.env.Lookup(spiffeVariable)
-	if endpoint == "" || b.source.env.Varies(endpoint) {
+	written, _ := b.source.Variables().Lookup(spiffeVariable)
+	endpoint := written.String()
+	if endpoint == "" || written.Varies() {
 		return fmt.Errorf("-spiffe needs %s, whose value is not in the container's env; write it there", spiffeVariable)
 	}
 	if addr, err := bridge.ParseAddress(endpoint); err == nil && addr.Socket() != "" {
@@ -101,8 +102,6 @@ func (b *checkBuilder) workloadAPI() error {
 func (b *checkBuilder) mount(file string) (string, *corev1.VolumeSource, error) {
 	c := b.source
 	switch {
-	case c.env.Varies(file):
-		return "", nil, fmt.Errorf("the volume that holds %q depends on a variable; write the path out", c.env.Describe(file))
 	case !path.IsAbs(file) && !path.IsAbs(c.WorkingDir):
 		return "", nil, fmt.Errorf("%q is relative to a directory that only the app's image knows; write the whole path", file)
 	case !path.IsAbs(file):
@@ -130,7 +129,7 @@ func (b *checkBuilder) mount(file string) (string, *corev1.VolumeSource, error) 
 
 	mount := corev1.VolumeMount{Name: holder.Name, ReadOnly: true, MountPath: rooted(holder.MountPath), SubPath: holder.SubPath}
 	var err error
-	if mount.SubPathExpr, err = b.forKubelet(c.env.Expand(holder.SubPathExpr)); err != nil {
+	if mount.SubPathExpr, err = b.forKubelet(c.Variables().Expand(holder.SubPathExpr)); err != nil {
 		return "", nil, err
 	}
 	if mode := holder.MountPropagation; mode != nil && *mode != corev1.MountPropagationNone {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/healthbridge/healthbridge/internal/injector/model"
 	"github.com/healthbridge/healthbridge/internal/injector/patch"
 	"github.com/healthbridge/healthbridge/internal/injector/podspec"
 	"github.com/healthbridge/healthbridge/internal/injector/record"
@@ -47,17 +48,21 @@ func (o Options) plan(pod *Pod) Plan {
 	}
 	o, badAnnotation := o.withAnnotations(pod.Annotations)
 	tuning, badArgs := readTuning(pod.Annotations)
-	template, containers := current.Original()
-	if err, obstacle := allOf(err, badAnnotation, badArgs), untouchable(pod, containers); err != nil || obstacle != nil {
+	p := planner{options: o, tuning: tuning, pod: pod, limits: next.Limits, previous: listenerOf(old)}
+	if old != nil {
+		template, containers := current.Original()
+		p.pod = new(*pod)
+		p.pod.PodTemplateSpec, p.pod.Model = *template, model.ReadContainers(template, containers)
+	}
+	p.containers = p.pod.read().Containers
+	if err, obstacle := allOf(err, badAnnotation, badArgs), p.applyPodRules(anyChange); err != nil || obstacle != nil {
 		return o.leaveAlone(pod, allOf(obstacle, err), err != nil || old != nil && !pod.Admission)
 	}
-	if i := slices.IndexFunc(containers, func(c podspec.Container) bool { return c.Name == SidecarName }); i >= 0 {
-		return o.planUnrecorded(pod, containers[i])
+	if i := slices.IndexFunc(p.containers, func(c *model.Container) bool { return c.Name == SidecarName }); i >= 0 {
+		return o.planUnrecorded(pod, p.containers[i].Container)
 	}
 
-	original := *pod
-	original.PodTemplateSpec = *template
-	p := planner{options: o, tuning: tuning, pod: &original, containers: containers, limits: next.Limits, previous: listenerOf(old), obstacle: unrewritten(pod)}
+	p.obstacle = p.applyPodRules(anyConversion)
 	p.run()
 	if next.Probes, next.Sidecar = p.Probes, p.Sidecar; len(p.Probes) == 0 {
 		next = nil
@@ -84,9 +89,9 @@ func (o Options) plan(pod *Pod) Plan {
 // is none and the cause is worth saying, the pod does.
 func (o Options) leaveAlone(pod *Pod, why error, worthSaying bool) Plan {
 	if OptsOut(pod.Labels) {
-		why = errOptedOut
+		why = cause{"opt-out", errOptedOut}
 	}
-	p := planner{options: o, pod: pod, containers: podspec.Containers(&pod.Spec), obstacle: why, prepared: true}
+	p := planner{options: o, pod: pod, containers: pod.read().Containers, obstacle: why, prepared: true}
 	p.run()
 	if worthSaying && !slices.ContainsFunc(p.Notes, func(n Note) bool { return n.Outcome == Left }) {
 		p.caution("nothing is changed: " + why.Error())
@@ -160,7 +165,8 @@ func (p *Plan) describe(change record.Change, admission bool) {
 	p.Notes = slices.DeleteFunc(p.Notes, func(n Note) bool { return unchanged[n.Path.String()] })
 
 	for _, probe := range change.Restored {
-		p.Notes = append(p.Notes, probeNote(Restored, probe.Container, probe.Probe, "is as it was before the injection"))
+		subject := fmt.Sprintf("%s of %q", probe.Role.Field(), probe.Container)
+		p.Notes = append(p.Notes, Note{Outcome: Restored, Path: probe.Path, Subject: subject, Text: "is as it was before the injection"})
 	}
 	if len(change.SidecarFields) > 0 {
 		p.Notes = append(p.Notes, podNote(Updated, "the sidecar's "+strings.Join(change.SidecarFields, ", ")))

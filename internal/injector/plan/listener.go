@@ -17,8 +17,10 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/healthbridge/healthbridge/internal/injector/model"
 	"github.com/healthbridge/healthbridge/internal/injector/podspec"
 	"github.com/healthbridge/healthbridge/internal/injector/record"
+	"github.com/healthbridge/healthbridge/internal/route"
 )
 
 // listener is where the sidecar serves.
@@ -43,13 +45,25 @@ func (l listener) get(path string) *corev1.HTTPGetAction {
 	return &corev1.HTTPGetAction{Host: l.host, Port: intstr.FromInt32(l.port), Path: path}
 }
 
-func (p *planner) chooseListener() (l listener, err error) {
-	var noPort, noHost error
-	l.port, noPort = p.choosePort()
-	if p.pod.Spec.HostNetwork {
-		l.host, noHost = p.chooseHost()
+// path returns where a probe asks about a check.
+func (p *planner) path(role podspec.Role, check string) string {
+	switch role {
+	case podspec.Liveness:
+		return route.Live.Path() + "/" + check + "?strict" // fails wherever grpc_health_probe did
+	case podspec.Readiness:
+		return route.Ready.Path() + "/" + check
+	default:
+		return route.Health.Path() + "/" + check
 	}
-	return l, allOf(noPort, noHost)
+}
+
+func chooseListener(p *planner) error {
+	var noPort, noHost error
+	p.listener.port, noPort = p.choosePort()
+	if p.pod.Spec.HostNetwork {
+		p.listener.host, noHost = p.chooseHost()
+	}
+	return allOf(noPort, noHost)
 }
 
 func (p *planner) choosePort() (int32, error) {
@@ -60,7 +74,7 @@ func (p *planner) choosePort() (int32, error) {
 
 	// Once there is a sidecar, a scrape annotation or a hook may name its port. Only what an app is told can claim it.
 	if port := p.previous.port; mentioned[port] {
-		mentioned[port] = slices.ContainsFunc(p.containers, func(c podspec.Container) bool {
+		mentioned[port] = slices.ContainsFunc(p.containers, func(c *model.Container) bool {
 			return podspec.Mentioned(&corev1.Container{Command: c.Command, Args: c.Args, Env: c.Env, Ports: c.Ports})[port]
 		})
 	}
@@ -103,18 +117,19 @@ func (p *planner) heldPorts() []int32 {
 		for _, port := range c.Ports {
 			held[port.ContainerPort] = true
 		}
-		for _, probe := range c.Probes() {
+		for _, probe := range c.Probes {
 			if probe.GRPC != nil {
-				held[probe.GRPC.Port] = true
-			} else if probe.Exec != nil {
-				src := &source{c, podspec.NewEnv(c.Container, "")}
-				if r, err := p.read(src, probe); err == nil && !src.env.Varies(strconv.Itoa(int(r.Addr.Port()))) {
-					held[int32(r.Addr.Port())] = true
+				held[probe.Port] = true
+				continue
+			}
+			for _, call := range probe.Calls {
+				if call.Host != model.Elsewhere {
+					held[call.Port] = true
 				}
 			}
 		}
 	}
-	delete(held, 0) // a socket
+	delete(held, 0) // a socket, or a variable's
 	return slices.Sorted(maps.Keys(held))
 }
 

@@ -3,67 +3,78 @@ package plan
 import (
 	"errors"
 	"fmt"
-	"reflect"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/healthbridge/healthbridge/internal/config"
+	"github.com/healthbridge/healthbridge/internal/injector/model"
+	"github.com/healthbridge/healthbridge/internal/injector/podspec"
 )
 
-// asNative returns kubelet's own probe for a target, or why that would not do the same job. kubelet dials the pod's
-// IP in plaintext, and goes on trying until timeoutSeconds, so the app gets no less time than it had.
-func asNative(src *source, t config.Target, tuned tuning) (*corev1.GRPCAction, error) {
-	plain := config.Target{Addr: t.Addr, Service: t.Service, Interval: t.Interval, Timeout: t.Timeout, MaxConnectionAge: t.MaxConnectionAge}
-	port := int32(t.Addr.Port())
-	declared := slices.ContainsFunc(src.Ports, func(p corev1.ContainerPort) bool {
-		return p.ContainerPort == port && (p.Protocol == "" || p.Protocol == corev1.ProtocolTCP)
+// convertToNative follows --prefer-native, where kubelet's own probe does the same job.
+func convertToNative(p *planner, c *candidate) error {
+	if c.Exec == nil || !p.options.PreferNative {
+		return nil
+	}
+	if c.notNative = p.unlikeNative(c.Probe); c.notNative == nil {
+		c.way = natively
+	}
+	return nil
+}
+
+// unlikeNative returns why kubelet's own probe would not do, if so. kubelet dials the pod's IP in plaintext, and goes
+// on trying until timeoutSeconds, so the app gets no less time than it had.
+func (p *planner) unlikeNative(probe *model.Probe) error {
+	call := probe.Calls[0]
+	declared := slices.ContainsFunc(probe.Container.Ports, func(port corev1.ContainerPort) bool {
+		return port.ContainerPort == call.Port && (port.Protocol == "" || port.Protocol == corev1.ProtocolTCP)
+	})
+	extra := slices.DeleteFunc(call.Flags(), func(f model.Flag) bool {
+		return slices.Contains([]string{"addr", "service", "interval", "max-connection-age", "connect-wait"}, f.Name) || strings.HasSuffix(f.Name, "timeout")
 	})
 	switch {
-	case t.TLS.Enabled || t.SPIFFE || t.ALTS:
-		return nil, errors.New("it is not plaintext")
-	case !reflect.DeepEqual(t, plain) || tuned.addsHeaders():
-		return nil, errors.New("it sends headers of its own")
-	case t.Addr.Socket() != "":
-		return nil, errors.New("it uses a socket")
-	case src.env.Varies(t.Service) || src.env.Varies(strconv.Itoa(int(port))):
-		return nil, errors.New("a variable gives its port or its service")
+	case len(probe.Calls) > 1:
+		return errors.New("it asks more than one question")
+	case call.TLS.Enabled || call.SPIFFE || call.ALTS:
+		return errors.New("it is not plaintext")
+	case slices.ContainsFunc(extra, func(f model.Flag) bool { return addsHeader(f.Name) }) || slices.ContainsFunc(p.tuning.names, addsHeader):
+		return errors.New("it sends headers of its own")
+	case len(extra) > 0:
+		return fmt.Errorf("kubelet has nothing like --%s", extra[0].Name)
+	case call.Host == model.FileSocket || call.Host == model.AbstractSocket:
+		return errors.New("it uses a socket")
+	case call.Varies("service") || call.Port == 0:
+		return errors.New("a variable gives its port or its service")
 	case !declared:
-		return nil, fmt.Errorf("the container does not declare port %d", port)
-	case !isPodWide(src, t.Addr.Host()) || mayBindLoopback(src, port):
-		return nil, errors.New("the app may not listen on the pod's IP")
+		return fmt.Errorf("the container does not declare port %d", call.Port)
+	case call.Host != model.Localhost && call.Host != model.PodIP || mayBindLoopback(probe.Container, call.Port):
+		return errors.New("the app may not listen on the pod's IP")
 	}
-	action := &corev1.GRPCAction{Port: port}
-	if t.Service != "" {
-		action.Service = &t.Service
-	}
-	return action, nil
+	return nil
 }
 
-// isPodWide is true for the hosts that reach a server which listens on every address of the pod.
-func isPodWide(src *source, host string) bool {
-	if v, ok := src.env.Leading(host); ok {
-		return v.Source != nil && v.Source.FieldRef != nil && v.Source.FieldRef.FieldPath == "status.podIP"
-	}
-	return slices.Contains([]string{"localhost", "127.0.0.1", "::1", "0.0.0.0", "::"}, strings.ToLower(host))
+// addsHeader says whether a flag changes what the app is sent.
+func addsHeader(flag string) bool {
+	return slices.Contains([]string{"rpc-header", "rpc-header-file", "bearer-token-file", "authority", "user-agent", "gzip"}, flag)
 }
-
-var loopback = regexp.MustCompile(`(?i)(?:\blocalhost\b|\b127\.0\.0\.1\b|\[::1\]|(?:^|[\s=])::1\b)(?::(\d+))?`)
 
 // mayBindLoopback says whether the container is told a loopback address with this port, or with no port. A declared
 // port is no proof that the app is reachable from outside.
-func mayBindLoopback(src *source, port int32) bool {
-	told := slices.Concat(src.Command, src.Args)
-	for _, v := range src.Env {
+func mayBindLoopback(c *model.Container, port int32) bool {
+	told := slices.Concat(c.Command, c.Args)
+	for _, v := range c.Env {
 		told = append(told, v.Value)
 	}
-	for _, match := range loopback.FindAllStringSubmatch(strings.Join(told, "\n"), -1) {
-		if match[1] == "" || match[1] == strconv.Itoa(int(port)) {
-			return true
-		}
+	ports := podspec.LoopbackPorts(strings.Join(told, "\n"))
+	return ports[0] || ports[port]
+}
+
+func (p *planner) recordNative(c *candidate) {
+	call := c.Calls[0]
+	action := &corev1.GRPCAction{Port: call.Port}
+	if call.Service != "" {
+		action.Service = &call.Service
 	}
-	return false
+	p.record(c, corev1.ProbeHandler{GRPC: action}, fmt.Sprintf("is a native grpc probe of port %d", action.Port))
 }

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/healthbridge/healthbridge/internal/config"
+	"github.com/healthbridge/healthbridge/internal/injector/model"
 	"github.com/healthbridge/healthbridge/internal/injector/podspec"
 )
 
@@ -28,31 +29,39 @@ func (n needs) clone() needs {
 // checkBuilder works out the needs of one check. It adds them to a copy, which is dropped if any cannot be met.
 type checkBuilder struct {
 	needs
-	source   *source
+	source   *model.Container
 	planner  *planner
 	cautions []string
 }
 
 // argument returns the sidecar's --check for a target that is given as the container sees it.
-func (b *checkBuilder) argument(c config.Check) (string, error) {
-	causes := allOf(b.relocate(&c.Target), b.connectionSettings(c.Target))
-	text := c.String()
-	arg, unusable := text, b.source.env.Err()
-	if b.source.env.Varies(text) {
-		arg, unusable = b.forBridge(text)
-		arg += "," + config.ExpandKey
+func (b *checkBuilder) argument(name string, t model.Target) (string, error) {
+	causes := []error{b.relocate(&t), b.connectionSettings(t.Target)}
+	written, example := []string{"name=" + name}, []string{"name=" + name}
+	for _, f := range t.Flags() {
+		value := f.Value.String()
+		if len(t.Varying) > 0 {
+			var err error
+			value, err = b.forBridge(f.Value)
+			causes = append(causes, err)
+		}
+		written, example = append(written, f.Name+"="+value), append(example, f.Name+"="+f.Value.Example())
 	}
-	if err := allOf(causes, unusable); err != nil {
+	if err := allOf(append(causes, b.source.Variables().Err())...); err != nil {
 		return "", err
 	}
 
-	if strings.ContainsRune(text, 0) {
+	arg := "--check=" + config.CheckKeys(written)
+	if len(t.Varying) > 0 {
+		arg += "," + config.ExpandKey
+	}
+	if strings.ContainsRune(arg, 0) {
 		return "", errors.New("it holds a NUL character, which no program can be given; remove it")
 	}
-	if _, err := config.ParseBridge([]string{"--check=" + text}, noVariables); err != nil {
-		return "", fmt.Errorf("the bridge would refuse it: %s", b.source.env.Describe(err.Error()))
+	if _, err := config.ParseBridge([]string{"--check=" + config.CheckKeys(example)}, noVariables); err != nil {
+		return "", fmt.Errorf("the bridge would refuse it: %w", err)
 	}
-	return podspec.Escape("--check=" + arg), nil
+	return podspec.Escape(arg), nil
 }
 
 func noVariables(string) string { return "" }
@@ -63,24 +72,27 @@ func (b *checkBuilder) connectionSettings(t config.Target) error {
 		return nil
 	}
 	const alpnVariable, debugVariable = "GRPC_ENFORCE_ALPN_ENABLED", "GODEBUG"
-	env := b.source.env
+	env := b.source.Variables()
 
 	// Where the manifest does not show the value, "false" is safe: it accepts every server that "true" does.
 	alpn, declared := env.Lookup(alpnVariable)
-	if strings.EqualFold(alpn, "false") || env.Varies(alpn) || !declared && len(b.source.EnvFrom) > 0 {
+	if strings.EqualFold(alpn.String(), "false") || alpn.Varies() || !declared && len(b.source.EnvFrom) > 0 {
 		if err := b.setVariable(alpnVariable, "false"); err != nil {
 			return err
 		}
 	}
 
 	debug, _ := env.Lookup(debugVariable)
-	kept := slices.DeleteFunc(strings.Split(debug, ","), func(setting string) bool {
-		return !env.Varies(setting) && !hasAnyPrefix(strings.TrimSpace(setting), "tls", "x509", "rsa", "fips140")
-	})
+	var kept []podspec.Text
+	for _, setting := range debug.Split(",") {
+		if setting.Varies() || hasAnyPrefix(strings.TrimSpace(setting.String()), "tls", "x509", "rsa", "fips140") {
+			kept = append(kept, podspec.Literal(","), setting)
+		}
+	}
 	if len(kept) == 0 {
 		return nil
 	}
-	value, err := b.forKubelet(strings.Join(kept, ","))
+	value, err := b.forKubelet(podspec.Join(kept[1:]...))
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/healthbridge/healthbridge/internal/injector/sizing"
+	release "github.com/healthbridge/healthbridge/internal/version"
 )
 
 // Options is what the command line, the webhook and a pod's annotations let users choose.
@@ -42,7 +43,7 @@ type Options struct {
 func DefaultOptions(version string) Options {
 	return Options{
 		version: version,
-		Image:   "healthbridge:" + strings.ReplaceAll(version, "+", "_"), // a tag cannot hold a +
+		Image:   release.SidecarImage(version),
 		// The sidecar binds before the app does, so this is a port that no app is known to use undeclared.
 		Port:      28086,
 		Resources: sizing.Defaults(),

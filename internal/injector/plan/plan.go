@@ -1,12 +1,19 @@
-// Package plan plans how a pod's gRPC probes move to a healthbridge sidecar. The planner is a pure function,
-// which the command line and the webhook share.
+// Package plan plans how a pod's gRPC probes move to a healthbridge sidecar. The planner is a pure function of the
+// pod's [model.Pod] and of what is around the pod, and the command line and the webhook share it.
+//
+// Read rules.go first. Its two tables list every decision in order, and a new rule is one function and one row there.
+// planner.go applies them, and checks.go turns the probes that they let through into the sidecar's checks. needs.go
+// gives a check the files, variables and user that its probe had, and sidecar.go writes the container. inject.go
+// surrounds all that with the pod's record, so that a second run upgrades and [Uninject] undoes.
 package plan
 
 import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/healthbridge/healthbridge/internal/injector/model"
 	"github.com/healthbridge/healthbridge/internal/injector/patch"
 	"github.com/healthbridge/healthbridge/internal/injector/record"
 )
@@ -18,7 +25,7 @@ const (
 	// Label opts a pod or a namespace in with "true", and a pod out with "false".
 	Label = Prefix + "inject"
 	// GRPCAnnotation asks for a pod's native grpc probes to be converted. Its value is extra target flags.
-	GRPCAnnotation = Prefix + "grpc-probes"
+	GRPCAnnotation = model.GRPCAnnotation
 	// ArgsAnnotation holds extra flags for the bridge.
 	ArgsAnnotation = Prefix + "args"
 	// SidecarName is the name of the added container.
@@ -28,6 +35,8 @@ const (
 // Pod is the planner's input.
 type Pod struct {
 	corev1.PodTemplateSpec
+	// Model is the template's, if the caller has read it already. Otherwise it is nil.
+	Model *model.Pod
 	// Field reads the pod as it is written in a manifest. It is nil at admission.
 	Field record.Field
 	// Identity tells the pod from others on its node. With hostNetwork it picks the sidecar's address.
@@ -40,6 +49,8 @@ type Pod struct {
 	Admission bool
 	// LimitRanges are those of the pod's namespace, as far as they are known.
 	LimitRanges []corev1.LimitRange
+	// NamespaceMeta holds the labels and annotations of that namespace, if they are known.
+	NamespaceMeta metav1.ObjectMeta
 	// Autoscalers are those that scale the pod's workload.
 	Autoscalers []Autoscaler
 	// AutoscalersHidden is true if the workload is of a kind that scales, and may have an autoscaler that the caller
@@ -47,6 +58,14 @@ type Pod struct {
 	AutoscalersHidden bool
 	// ConfigMap returns a ConfigMap of the pod's namespace, or zero if it is not known. It may be nil.
 	ConfigMap func(name string) ConfigMap
+}
+
+// read returns the model of the pod as it stands.
+func (p *Pod) read() *model.Pod {
+	if p.Model == nil {
+		p.Model = model.Read(&p.PodTemplateSpec)
+	}
+	return p.Model
 }
 
 // Plan is what to change in a pod, and what to tell its author. Paths start at the pod.
@@ -95,7 +114,9 @@ const (
 // Note is one line for the pod's author.
 type Note struct {
 	Outcome Outcome
-	Path    patch.Path
+	// Rule is the rule that caused it, if one did.
+	Rule Rule
+	Path patch.Path
 	// Subject names a probe, as in `livenessProbe of "app"`. It is empty for a note about the whole pod.
 	Subject string
 	Text    string

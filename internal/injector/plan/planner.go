@@ -1,21 +1,17 @@
 package plan
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/healthbridge/healthbridge/internal/config"
 	"github.com/healthbridge/healthbridge/internal/injector/execprobe"
+	"github.com/healthbridge/healthbridge/internal/injector/model"
 	"github.com/healthbridge/healthbridge/internal/injector/patch"
-	"github.com/healthbridge/healthbridge/internal/injector/podspec"
 	"github.com/healthbridge/healthbridge/internal/injector/record"
 	"github.com/healthbridge/healthbridge/internal/injector/sizing"
-	"github.com/healthbridge/healthbridge/internal/route"
 )
 
 // planner converts the probes of one pod that has no sidecar yet.
@@ -24,15 +20,13 @@ type planner struct {
 	options    Options
 	tuning     tuning
 	pod        *Pod
-	containers []podspec.Container
+	containers []*model.Container
 	limits     sizing.Limits
 	previous   listener // of the sidecar that the pod had
 	// obstacle, if set, is why no probe of this pod can be converted.
 	obstacle error
 
-	volumes     map[string]*corev1.VolumeSource
-	wantsNative bool
-	nativeFlags string
+	volumes map[string]*corev1.VolumeSource
 
 	// These are set by prepareSidecar.
 	prepared  bool
@@ -45,12 +39,29 @@ type planner struct {
 	checks    []string
 }
 
+// candidate is a probe that asks a gRPC server, with what the rules have decided about it.
+type candidate struct {
+	*model.Probe
+	way  way
+	rule Rule // the one that chose the way
+
+	notNative error // why --prefer-native does not apply
+}
+
+// way is what a probe is converted to.
+type way int
+
+const (
+	undecided way = iota
+	natively
+	throughSidecar
+)
+
 func (p *planner) run() {
 	p.volumes = map[string]*corev1.VolumeSource{}
 	for i, v := range p.pod.Spec.Volumes {
 		p.volumes[v.Name] = &p.pod.Spec.Volumes[i].VolumeSource
 	}
-	p.nativeFlags, p.wantsNative = nativeFlags(p.pod.Annotations)
 	for _, c := range p.containers {
 		p.container(c)
 	}
@@ -60,197 +71,85 @@ func (p *planner) run() {
 	p.noteIdleAnnotations()
 }
 
+// container converts what it can of c's probes.
+func (p *planner) container(c *model.Container) {
+	var asking []*candidate
+	for _, probe := range c.Probes {
+		if errors.Is(probe.Unread, execprobe.ErrOtherClient) {
+			p.note(Caution, probe, "unread", probe.Unread.Error())
+			continue
+		}
+		if probe.Kind == model.OtherExec || probe.Calls == nil && probe.Unread == nil {
+			continue
+		}
+		next := &candidate{Probe: probe}
+		switch err := p.applyProbeRules(next); {
+		case err != nil, next.way == natively && p.obstacle != nil:
+			p.leave(probe, allOf(err, p.obstacle))
+		case next.way == natively:
+			p.recordNative(next)
+		default:
+			asking = append(asking, next)
+		}
+	}
+	p.askSidecar(c, asking)
+}
+
 // prepareSidecar settles what does not depend on the checks, and returns why there can be no sidecar, if so. It is
 // not done in advance, since most pods have no probe to convert.
 func (p *planner) prepareSidecar() error {
 	if !p.prepared {
-		var noListener, noRoom error
-		p.listener, noListener = p.chooseListener()
-		p.resources, noRoom = p.options.Resources.Fit(&p.pod.Spec, p.limits)
-		p.prepared, p.noSidecar = true, allOf(p.options.noSidecar(p.pod), noListener, noRoom)
+		p.prepared, p.noSidecar = true, p.applyPodRules(theSidecar)
 	}
 	return p.noSidecar
 }
 
-// check is a target that one or more probes of a container ask about.
-type check struct {
-	config.Target // as the container sees it
-	probes        []askingProbe
-}
-
-// askingProbe is a probe that is to ask the sidecar.
-type askingProbe struct {
-	podspec.Probe
-	reading
-	notNative error // why --prefer-native does not apply
-}
-
-// container converts what it can of c's probes. Those with the same target share a check.
-func (p *planner) container(c podspec.Container) {
-	var checks []check
-	var src *source
-	for _, probe := range c.Probes() {
-		if probe.Exec == nil && (probe.GRPC == nil || !p.wantsNative) {
-			continue
-		}
-		if src == nil {
-			src = &source{c, podspec.NewEnv(c.Container, p.nativeFlags)}
-		}
-		if asking, ok := p.probe(src, probe); ok {
-			checks = merge(checks, asking)
-		}
-	}
-	for _, check := range checks {
-		name := c.Name
-		if len(checks) > 1 {
-			name += "." + string(check.probes[0].Role) // no container's name has a dot
-		}
-		err := p.addCheck(src, config.Check{Name: name, Target: check.Target})
-		for _, probe := range check.probes {
-			if err != nil {
-				p.leave(c, probe.Probe, err)
-			} else {
-				p.convert(c, probe, name)
-			}
-		}
-	}
-}
-
-// probe deals with a probe that is left or becomes native, and returns any other.
-func (p *planner) probe(src *source, probe podspec.Probe) (_ askingProbe, needsSidecar bool) {
-	r, err := p.read(src, probe)
-	switch {
-	case errors.Is(err, execprobe.ErrOther):
-		return askingProbe{}, false
-	case errors.Is(err, execprobe.ErrOtherClient):
-		p.note(Caution, src.Container, probe, err.Error())
-		return askingProbe{}, false
-	case err == nil && probe.Role == podspec.Liveness && p.options.KeepLiveness:
-		err = errors.New("--liveness=keep asks for that")
-	}
-
-	asking := askingProbe{Probe: probe, reading: r}
-	if err == nil && probe.Exec != nil && p.options.PreferNative {
-		var action *corev1.GRPCAction
-		if action, asking.notNative = asNative(src, r.Target, p.tuning); action != nil {
-			p.convertToNative(src.Container, asking, action)
-			return askingProbe{}, false
-		}
-	}
-	if err == nil {
-		err = unreachable(src, probe, r)
-	}
-	if err != nil {
-		p.leave(src.Container, probe, allOf(err, p.obstacle))
-	}
-	return asking, err == nil
-}
-
-// merge adds a probe to the check for its target, which then polls as often and waits as long as any of them needs.
-// A startup probe comes last, and leaves the interval to the others.
-func merge(checks []check, probe askingProbe) []check {
-	target := probe.Target
-	target.UserAgent = cmp.Or(target.UserAgent, userAgent(probe.Probe))
-	for i, c := range checks {
-		same := target
-		same.Interval, same.Timeout = c.Interval, c.Timeout
-		if !reflect.DeepEqual(same, c.Target) {
-			continue
-		}
-		if probe.Role != podspec.Startup {
-			checks[i].Interval = min(c.Interval, target.Interval)
-		}
-		checks[i].Timeout = max(c.Timeout, target.Timeout)
-		checks[i].probes = append(checks[i].probes, probe)
-		return checks
-	}
-	return append(checks, check{target, []askingProbe{probe}})
-}
-
 // addCheck gives the sidecar a check and all that it needs, or nothing.
-func (p *planner) addCheck(src *source, c config.Check) error {
+func (p *planner) addCheck(c *model.Container, name string, target model.Target) error {
 	const maxChecks = 256 // the bridge's limit
 	if len(p.checks) == maxChecks {
 		return fmt.Errorf("the sidecar has its %d checks already; split the pod", maxChecks)
 	}
-	p.tuning.apply(&c.Target)
-	b, variables := checkBuilder{needs: p.needs.clone(), source: src, planner: p}, len(p.variables.list)
-	arg, err := b.argument(c)
+	p.tuning.apply(&target)
+	b, variables := checkBuilder{needs: p.needs.clone(), source: c, planner: p}, len(p.variables.list)
+	arg, err := b.argument(name, target)
 	if err := allOf(err, p.obstacle, p.prepareSidecar()); err != nil {
 		p.variables.truncate(variables)
 		return err
 	}
 	p.needs, p.checks = b.needs, append(p.checks, arg)
 	for _, text := range slices.Compact(b.cautions) {
-		p.Notes = append(p.Notes, Note{Outcome: Caution, Path: src.Path, Subject: fmt.Sprintf("container %q", src.Name), Text: text})
+		p.Notes = append(p.Notes, Note{Outcome: Caution, Path: c.Path, Subject: fmt.Sprintf("container %q", c.Name), Text: text})
 	}
 	return nil
 }
 
-func (p *planner) convert(c podspec.Container, probe askingProbe, name string) {
-	var path string
-	switch probe.Role {
-	case podspec.Liveness:
-		path = route.Live.Path() + "/" + name + "?strict" // fails wherever grpc_health_probe did
-	case podspec.Readiness:
-		path = route.Ready.Path() + "/" + name
-	case podspec.Startup:
-		path = route.Health.Path() + "/" + name
-	}
-	text := "asks " + path
-	if probe.notNative != nil {
-		text += ", and is no native probe because " + probe.notNative.Error()
-	}
-	converted := p.record(c, probe, corev1.ProbeHandler{HTTPGet: p.listener.get(path)}, text)
-
-	if threshold, seconds := extendedFailures(probe.Probe, probe.waits); threshold != 0 {
-		converted.Original.FailureThreshold, converted.Written.FailureThreshold = probe.FailureThreshold, threshold
-		note := probeNote(Caution, c.Name, probe.Probe, fmt.Sprintf(
-			"failureThreshold goes from %d to %d: the probe waited for the app and the sidecar answers at once, so this keeps the %.0fs before a restart",
-			failures(probe.Probe), threshold, seconds))
-		note.Path = probe.Path.Join(thresholdField)
-		p.Notes = append(p.Notes, note)
-	}
-}
-
-func (p *planner) convertToNative(c podspec.Container, probe askingProbe, action *corev1.GRPCAction) {
-	if p.obstacle != nil {
-		p.leave(c, probe.Probe, p.obstacle)
-		return
-	}
-	p.record(c, probe, corev1.ProbeHandler{GRPC: action}, fmt.Sprintf("is a native grpc probe of port %d", action.Port))
-}
-
 // record notes that a probe gets a new handler, and returns its entry in the pod's record.
-func (p *planner) record(c podspec.Container, probe askingProbe, handler corev1.ProbeHandler, text string) *record.Probe {
-	for _, caution := range probe.cautions {
-		p.note(Caution, c, probe.Probe, caution)
+func (p *planner) record(c *candidate, handler corev1.ProbeHandler, text string) *record.Probe {
+	for _, caution := range c.Cautions {
+		p.note(Caution, c.Probe, c.rule, caution)
 	}
-	p.note(Converted, c, probe.Probe, text)
+	p.note(Converted, c.Probe, c.rule, text)
 	p.Probes = append(p.Probes, record.Probe{
-		Container: c.Name, Role: probe.Role,
-		Original: corev1.Probe{ProbeHandler: probe.ProbeHandler}, Written: corev1.Probe{ProbeHandler: handler},
+		Container: c.Container.Name, Role: c.Role,
+		Original: corev1.Probe{ProbeHandler: c.ProbeHandler}, Written: corev1.Probe{ProbeHandler: handler},
 	})
 	return &p.Probes[len(p.Probes)-1]
 }
 
-func (p *planner) leave(c podspec.Container, probe podspec.Probe, why error) {
+func (p *planner) leave(probe *model.Probe, why error) {
 	if errors.Is(p.obstacle, errOptedOut) {
-		why = errOptedOut // nothing else needs fixing
+		why = p.obstacle // nothing else needs fixing
 	}
 	if probe.Exec == nil {
-		p.note(Caution, c, probe, "stays a native grpc probe: "+why.Error())
+		p.note(Caution, probe, ruleOf(why), "stays a native grpc probe: "+why.Error())
 		return
 	}
-	p.note(Left, c, probe, why.Error())
+	p.note(Left, probe, ruleOf(why), why.Error())
 }
 
-func (p *planner) note(outcome Outcome, c podspec.Container, probe podspec.Probe, text string) {
-	p.Notes = append(p.Notes, probeNote(outcome, c.Name, probe, text))
-}
-
-func probeNote(outcome Outcome, container string, probe podspec.Probe, text string) Note {
-	return Note{Outcome: outcome, Path: probe.Path, Subject: fmt.Sprintf("%s of %q", probe.Role.Field(), container), Text: text}
+func (p *planner) note(outcome Outcome, probe *model.Probe, rule Rule, text string) {
+	p.Notes = append(p.Notes, Note{Outcome: outcome, Rule: rule, Path: probe.Path, Subject: probe.Subject(), Text: text})
 }
 
 func (p *planner) caution(text string) { p.Notes = append(p.Notes, podNote(Caution, text)) }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/healthbridge/healthbridge/internal/config"
 	"github.com/healthbridge/healthbridge/internal/injector/execprobe"
+	"github.com/healthbridge/healthbridge/internal/injector/model"
 	"github.com/healthbridge/healthbridge/internal/injector/patch"
 	"github.com/healthbridge/healthbridge/internal/injector/podspec"
 	"github.com/healthbridge/healthbridge/internal/injector/record"
@@ -120,20 +121,19 @@ var tunable = []string{
 	"failure-threshold", "success-threshold", "drain", "listen-http2", "log-level", "log-format", "v",
 }
 
-var oneLine = strings.NewReplacer("\r", " ", "\n", " ")
-
 func readTuning(annotations map[string]string) (tuning, error) {
-	text := strings.TrimSpace(oneLine.Replace(annotations[ArgsAnnotation]))
+	text := model.OneLine(annotations[ArgsAnnotation])
 	if text == "" {
 		return tuning{}, nil
 	}
 	fail := func(err error) (tuning, error) {
 		return tuning{}, fmt.Errorf("the annotation %s: %w", ArgsAnnotation, err)
 	}
-	words, err := execprobe.Split(text, podspec.NewEnv(&corev1.Container{}, ""))
+	split, err := execprobe.Split(text, podspec.NewEnv(&corev1.Container{}))
 	if err != nil {
 		return fail(errors.New("write flags as a shell takes them, with no variables, such as --watch --interval=2s"))
 	}
+	words := podspec.Strings(split)
 	if slices.Contains(words, "--") {
 		return fail(errors.New("the sidecar would read none of the checks that follow these flags; remove the --"))
 	}
@@ -151,13 +151,6 @@ func readTuning(annotations map[string]string) (tuning, error) {
 		t.args = append(t.args, podspec.Escape(word))
 	}
 	return t, nil
-}
-
-// addsHeaders says whether the annotation changes what the app is sent.
-func (t tuning) addsHeaders() bool {
-	return slices.ContainsFunc(t.names, func(name string) bool {
-		return slices.Contains([]string{"rpc-header", "authority", "user-agent", "gzip"}, name)
-	})
 }
 
 // noteIdleAnnotations names the annotations that are valid, but that the plan has no use for.
@@ -179,7 +172,7 @@ func (p *planner) noteIdleAnnotations() {
 }
 
 // apply makes a check follow the annotation. A check's own key would beat a flag, so those keys are left out.
-func (t tuning) apply(target *config.Target) {
+func (t tuning) apply(target *model.Target) {
 	defaults := config.DefaultTarget()
 	for _, name := range t.names {
 		switch name {
@@ -193,7 +186,14 @@ func (t tuning) apply(target *config.Target) {
 			target.Authority = ""
 		}
 	}
-	if len(target.Headers) > 0 {
+	target.Varying = slices.DeleteFunc(slices.Clone(target.Varying), func(f model.Flag) bool {
+		return f.Name != "rpc-header" && slices.Contains(t.names, f.Name)
+	})
+	if target.Varies("rpc-header") {
+		for i, h := range t.target.Headers {
+			target.Varying = slices.Insert(target.Varying, i, model.Flag{Name: "rpc-header", Value: podspec.Literal(h.String())})
+		}
+	} else if len(target.Headers) > 0 {
 		target.Headers = slices.Concat(t.target.Headers, target.Headers)
 	}
 }

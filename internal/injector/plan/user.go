@@ -54,7 +54,7 @@ func (b *checkBuilder) takeUser(file string) error {
 	otherUser := user != nil && b.user != nil && *b.user != *user
 	switch {
 	case user == nil:
-		return fmt.Errorf("%q may be open to its owner only, and %w", b.source.env.Describe(file), errNoOwner)
+		return fmt.Errorf("%q may be open to its owner only, and %w", file, errNoOwner)
 	case otherUser && chosen != nil:
 		b.cautions = append(b.cautions, fmt.Sprintf(
 			"its probe and another container's ran as different users, so the sidecar follows --run-as-user; make sure that user %d can open the files of both", *chosen))
@@ -152,7 +152,7 @@ func fileModes(v *corev1.VolumeSource) (modes []*int32, known bool) {
 // owner of the pod's projected tokens. A sidecar with another user would leave them to root.
 func (p *planner) sharedUser() (shared *int64) {
 	for _, c := range p.containers {
-		user := cmp.Or(ownContext(c.Container).RunAsUser, podContext(&p.pod.Spec).RunAsUser)
+		user := cmp.Or(ownContext(c.Container.Container).RunAsUser, podContext(&p.pod.Spec).RunAsUser)
 		if user == nil || shared != nil && *shared != *user {
 			return nil
 		}

@@ -14,21 +14,25 @@ import (
 const orAssumeImmutable = "or pass --assume-immutable if it never changes under a running pod"
 
 // forKubelet returns text as the sidecar's manifest must write it for kubelet to fill in its variables.
-func (b *checkBuilder) forKubelet(text string) (string, error) { return b.references(text, "$(", ")") }
+func (b *checkBuilder) forKubelet(text podspec.Text) (string, error) {
+	return b.references(text, "$(", ")")
+}
 
-// forBridge returns a --check as it must be written for the bridge to fill in its variables.
-func (b *checkBuilder) forBridge(text string) (string, error) { return b.references(text, "${", "}") }
+// forBridge returns a value of a --check as it must be written for the bridge to fill in its variables.
+func (b *checkBuilder) forBridge(text podspec.Text) (string, error) {
+	return b.references(text, "${", "}")
+}
 
-// references turns the stand-ins in text into references, and copies their variables to the sidecar.
-func (b *checkBuilder) references(text, opener, closer string) (string, error) {
+// references writes text with a reference for each variable, and copies those to the sidecar.
+func (b *checkBuilder) references(text podspec.Text, opener, closer string) (string, error) {
 	var causes []error
 	// Both readers take $$ for $. Every literal $ is doubled, so none can join a reference that follows it.
-	text = b.source.env.Restore(podspec.Escape(text), func(v podspec.Variable) string {
+	written := text.Render(podspec.Escape, func(v podspec.Variable) string {
 		name, err := b.copyVariable(v)
 		causes = append(causes, err)
 		return opener + name + closer
 	})
-	return text, allOf(append(causes, b.source.env.Err())...)
+	return written, allOf(append(causes, b.source.Variables().Err())...)
 }
 
 // copyVariable gives the sidecar a variable, and returns its name there.

@@ -26,8 +26,8 @@ func TestExpansion(t *testing.T) {
 		{"$A ${A} $(A $", "$A ${A} $(A $", "$A ${A} $(A $"},
 		{"60000$(IP)", "60000$(IP)", "60000"},
 	} {
-		env := podspec.NewEnv(container, tt.word)
-		if got := env.Describe(env.Expand(tt.word)); got != tt.inArgs {
+		env := podspec.NewEnv(container)
+		if got := env.Expand(tt.word).String(); got != tt.inArgs {
 			t.Errorf("%q in args = %q, want %q", tt.word, got, tt.inArgs)
 		}
 		if got, _ := env.ExpandProbe(tt.word); got != tt.inProbe {
@@ -41,8 +41,8 @@ func TestVariablesThatDoubleAreCutOff(t *testing.T) {
 	for i := range 64 {
 		container.Env = append(container.Env, corev1.EnvVar{Name: fmt.Sprint("V", i+1), Value: fmt.Sprintf("$(V%d)$(V%[1]d)", i)})
 	}
-	env := podspec.NewEnv(container, "")
+	env := podspec.NewEnv(container)
 	if value, _ := env.Lookup("V64"); env.Err() == nil {
-		t.Errorf("got %d bytes and no error", len(value))
+		t.Errorf("got %d bytes and no error", len(value.String()))
 	}
 }
