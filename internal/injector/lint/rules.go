@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/healthbridge/healthbridge/internal/injector/model"
 	"github.com/healthbridge/healthbridge/internal/injector/patch"
 	"github.com/healthbridge/healthbridge/internal/injector/podspec"
+	"github.com/healthbridge/healthbridge/internal/injector/record"
 )
 
 // pod is one pod while it is checked.
@@ -24,12 +26,17 @@ type pod struct {
 	declaredPorts []int32
 	// probesNameChecks is true if a probe asks for a check by its name, as injected ones do.
 	probesNameChecks bool
-	problems         []problem
+	// injected are the arguments that the injector gave its sidecar. Their ports are those of the app's own probes.
+	injected []string
+	problems []problem
 }
 
 func check(read *model.Pod) []problem {
 	containers := read.Containers
 	p := pod{spec: &read.Spec, appPorts: podspec.Ports{}}
+	if r, _ := record.Read(read.Annotations); r != nil && r.Sidecar != nil {
+		p.injected = r.Sidecar.Args
+	}
 	for _, b := range read.Bridges {
 		p.sidecars = append(p.sidecars, newSidecar(b))
 	}
@@ -109,6 +116,11 @@ func (p *pod) checkSidecar(s sidecar) {
 		}
 	}
 	for _, check := range s.localChecks() {
+		if slices.ContainsFunc(s.Args, func(arg string) bool {
+			return strings.HasPrefix(arg, "--check=name="+check.Name+",") && slices.Contains(p.injected, arg)
+		}) {
+			continue
+		}
 		// An app that declares no port at all gives no hint of where it listens.
 		if port := int32(check.Addr.Port()); len(p.declaredPorts) > 0 && !p.appPorts[port] {
 			p.addProblem(CheckPort, s.Path.Join(s.checksField()),
