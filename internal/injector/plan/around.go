@@ -115,3 +115,41 @@ func (c ConfigMap) Merge(other ConfigMap) ConfigMap {
 	}
 	return ConfigMap{union(c.ports, other.ports), union(c.loopback, other.loopback)}
 }
+
+// configured returns what the known ConfigMaps tell a container, through its variables and its volumes.
+func (p *Pod) configured(c *corev1.Container) (all ConfigMap) {
+	if p.ConfigMap == nil {
+		return all
+	}
+	names := map[string]bool{}
+	for _, from := range c.EnvFrom {
+		if from.ConfigMapRef != nil {
+			names[from.ConfigMapRef.Name] = true
+		}
+	}
+	for _, v := range c.Env {
+		if v.ValueFrom != nil && v.ValueFrom.ConfigMapKeyRef != nil {
+			names[v.ValueFrom.ConfigMapKeyRef.Name] = true
+		}
+	}
+	mounted := map[string]bool{}
+	for _, mount := range c.VolumeMounts {
+		mounted[mount.Name] = true
+	}
+	for _, v := range p.Spec.Volumes {
+		if mounted[v.Name] && v.ConfigMap != nil {
+			names[v.ConfigMap.Name] = true
+		}
+		if mounted[v.Name] && v.Projected != nil {
+			for _, source := range v.Projected.Sources {
+				if source.ConfigMap != nil {
+					names[source.ConfigMap.Name] = true
+				}
+			}
+		}
+	}
+	for name := range names {
+		all = all.Merge(p.ConfigMap(name))
+	}
+	return all
+}

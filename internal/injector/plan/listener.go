@@ -78,6 +78,11 @@ func (p *planner) choosePort() (int32, error) {
 			return podspec.Mentioned(&corev1.Container{Command: c.Command, Args: c.Args, Env: c.Env, Ports: c.Ports})[port]
 		})
 	}
+	for _, c := range p.containers {
+		for _, port := range p.pod.configured(c.Container.Container).ports {
+			mentioned[port] = mentioned[port] || port != p.previous.port // a ConfigMap may name the sidecar's for scraping
+		}
+	}
 	port := int32(p.options.Port)
 	for mentioned[port] {
 		port++

@@ -14,7 +14,7 @@ import (
 
 // convertToNative follows --prefer-native, where kubelet's own probe does the same job.
 func convertToNative(p *planner, c *candidate) error {
-	if c.Exec == nil || !p.options.PreferNative {
+	if c.Exec == nil || !p.options.PreferNative || c.notNative != nil {
 		return nil
 	}
 	if c.notNative = p.unlikeNative(c.Probe); c.notNative == nil {
@@ -48,7 +48,7 @@ func (p *planner) unlikeNative(probe *model.Probe) error {
 		return errors.New("a variable gives its port or its service")
 	case !declared:
 		return fmt.Errorf("the container does not declare port %d", call.Port)
-	case call.Host != model.Localhost && call.Host != model.PodIP || mayBindLoopback(probe.Container, call.Port):
+	case call.Host != model.Localhost && call.Host != model.PodIP || p.mayBindLoopback(probe.Container, call.Port):
 		return errors.New("the app may not listen on the pod's IP")
 	}
 	return nil
@@ -59,14 +59,17 @@ func addsHeader(flag string) bool {
 	return slices.Contains([]string{"rpc-header", "rpc-header-file", "bearer-token-file", "authority", "user-agent", "gzip"}, flag)
 }
 
-// mayBindLoopback says whether the container is told a loopback address with this port, or with no port. A declared
-// port is no proof that the app is reachable from outside.
-func mayBindLoopback(c *model.Container, port int32) bool {
+// mayBindLoopback says whether the container or one of its ConfigMaps names a loopback address with this port, or with
+// no port. A declared port is no proof that the app is reachable from outside.
+func (p *planner) mayBindLoopback(c *model.Container, port int32) bool {
 	told := slices.Concat(c.Command, c.Args)
 	for _, v := range c.Env {
 		told = append(told, v.Value)
 	}
 	ports := podspec.LoopbackPorts(strings.Join(told, "\n"))
+	for _, configured := range p.pod.configured(c.Container.Container).loopback {
+		ports[configured] = true
+	}
 	return ports[0] || ports[port]
 }
 
