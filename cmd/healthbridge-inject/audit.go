@@ -15,7 +15,7 @@ Usage:
   healthbridge-inject audit [flags] [FILE|FOLDER...]
 
 With no FILE, or with -, it reads standard input:
-  kubectl get deploy,sts,ds,rs,cronjob,job,pod,limitrange -A -o yaml | healthbridge-inject audit
+  kubectl get deploy,sts,ds,rs,cronjob,job,pod,limitrange,hpa -A -o yaml | healthbridge-inject audit
 
 It changes nothing. It exits 0 whatever it finds, and 2 for bad flags or input.
 `
@@ -41,17 +41,7 @@ func runAudit(args []string, p process) int {
 	if err := options.ValidateGiven(); err != nil {
 		return p.fail(exitUsage, err)
 	}
-	inputs, err := p.readAll(fs.Args())
-	if err == nil {
-		err = validateWithDefaults(options, inputs)
-	}
-	if err != nil {
-		return p.fail(exitUsage, err)
-	}
-	rows, err := audit.Files(inputs, options)
-	if err == nil && len(rows) == 0 {
-		err = requireManifests(inputs)
-	}
+	rows, err := p.audit(fs.Args(), options)
 	if err != nil {
 		return p.fail(exitUsage, err)
 	}
@@ -59,4 +49,30 @@ func runAudit(args []string, p process) int {
 		return p.fail(exitFailed, fmt.Errorf("writing the report: %w", err))
 	}
 	return exitOK
+}
+
+func (p process) audit(args []string, options plan.Options) ([]audit.Row, error) {
+	in, err := p.findInput(args)
+	if err != nil {
+		return nil, err
+	}
+	defer in.progress.Clear()
+	a, planned := audit.New(options), 0
+	a.Around = func(audit.ID, *plan.Pod) {
+		planned++
+		in.progress.Update("healthbridge-inject: read %d objects, planned %d", in.objects, planned)
+	}
+	for _, path := range in.paths {
+		if err := a.Read(in.documents(path)); err != nil {
+			return nil, err
+		}
+	}
+	if err := in.validate(options); err != nil {
+		return nil, err
+	}
+	rows := a.Rows()
+	if len(rows) == 0 {
+		return rows, in.requireManifests()
+	}
+	return rows, nil
 }

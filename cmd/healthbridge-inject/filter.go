@@ -3,12 +3,10 @@ package main
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/healthbridge/healthbridge/internal/injector/filter"
 	"github.com/healthbridge/healthbridge/internal/injector/manifest"
 	"github.com/healthbridge/healthbridge/internal/injector/plan"
-	"github.com/healthbridge/healthbridge/internal/injector/record"
 	"github.com/healthbridge/healthbridge/internal/version"
 )
 
@@ -38,38 +36,27 @@ func runFilter(ctx context.Context, args []string, p process) int {
 	if code, done := p.parse(fs, args, filterUsage); done {
 		return code
 	}
-	inputs, err := rewriter.inputs(fs.Args(), settings)
+	inputs, err := rewriter.read(fs.Args(), settings)
 	if err == nil {
-		err = validateWithDefaults(options, inputs)
+		err = rewriter.input.validate(options)
 	}
 	if err == nil && *strict {
-		err = requireManifests(inputs)
+		err = rewriter.input.requireManifests()
 	}
 	if err != nil {
 		return p.fail(exitUsage, err)
 	}
 
-	var result filter.Result
-	if result.LimitRanges, err = filter.ReadLimitRanges(inputs); err != nil {
+	result := filter.Result{Progress: rewriter.input.progress}
+	if result.Surroundings, err = filter.ReadSurroundings(inputs...); err != nil {
 		return p.fail(exitUsage, err)
 	}
-	for _, input := range inputs {
-		if err := result.Add(input, options); err != nil {
-			return p.fail(exitUsage, err)
-		}
+	if err := rewriter.each(inputs, func(file manifest.File) error { return result.Add(file, options) }); err != nil {
+		return p.fail(exitUsage, err)
 	}
 	code := rewriter.finish(ctx, &result)
 	if err := result.Strict(); *strict && err != nil {
 		return p.fail(max(code, exitFailed), fmt.Errorf("--strict: %w", err))
 	}
 	return code
-}
-
-// validateWithDefaults refuses flags that clash with a default, unless a record in the input may replace that default.
-// The planner then judges each pod by itself.
-func validateWithDefaults(options plan.Options, inputs []manifest.File) error {
-	if slices.ContainsFunc(inputs, func(input manifest.File) bool { return input.Contains(record.Annotation) }) {
-		return nil
-	}
-	return options.Validate()
 }

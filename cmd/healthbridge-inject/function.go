@@ -25,9 +25,6 @@ type settings struct {
 // function its settings. Ignoring a misspelt one would inject the wrong sidecar with no warning.
 func applyFunctionConfig(inputs []manifest.File, settings settings) error {
 	for _, input := range inputs {
-		if !input.Contains("functionConfig") {
-			continue
-		}
 		for document, err := range input.Documents() {
 			if err != nil {
 				return err

@@ -4,9 +4,6 @@ import (
 	"fmt"
 
 	"github.com/healthbridge/healthbridge/internal/injector/lint"
-
-	"github.com/healthbridge/healthbridge/internal/injector/files"
-	"github.com/healthbridge/healthbridge/internal/injector/manifest"
 )
 
 const lintUsage = `Find mistakes in gRPC probes and healthbridge sidecars.
@@ -23,18 +20,14 @@ func runLint(args []string, p process) int {
 	if code, done := p.parse(fs, args, lintUsage); done {
 		return code
 	}
-	names, err := files.Find(fs.Args())
+	in, err := p.findInput(fs.Args())
 	if err != nil {
 		return p.fail(exitUsage, err)
 	}
 	code := exitOK
-	var inputs []manifest.File
-	for _, name := range names {
-		var findings []lint.Finding
-		input, err := p.read(name)
-		if err == nil {
-			findings, err = lint.File(input)
-		}
+	for _, path := range in.paths {
+		findings, err := lint.Documents(in.documents(path))
+		in.progress.Clear()
 		if err != nil {
 			code = p.fail(exitUsage, err) // the other files are still worth checking
 		}
@@ -42,10 +35,9 @@ func runLint(args []string, p process) int {
 			fmt.Fprintln(p.stdout, finding)
 			code = max(code, exitFailed)
 		}
-		inputs = append(inputs, input)
 	}
 	if code != exitUsage {
-		if err := requireManifests(inputs); err != nil {
+		if err := in.requireManifests(); err != nil {
 			return p.fail(exitUsage, err)
 		}
 	}

@@ -61,7 +61,7 @@ func TestCommands(t *testing.T) {
 		{"--strict --liveness=keep pod.yaml", 1, pod, "--strict: an image still needs grpc_health_probe"},
 		{"pod.yaml bad.yaml", 2, "", "bad.yaml:10: invalid YAML"},
 		{"pod.yaml missing.yaml", 2, "", `there is no file "missing.yaml"`},
-		{".", 2, "", "bad-range.yaml:2: "},
+		{".", 2, "", "bad.yaml:10: invalid YAML"},
 		{"--strict " + os.DevNull, 2, "", "it holds no manifests"},
 		{"--strict comments.yaml " + os.DevNull, 2, "", "comments.yaml and the other files hold no manifests"},
 		{"--strict comments.yaml other.yaml", 0, "kind: Service", "nothing changed"},

@@ -21,6 +21,7 @@ import (
 type rewriter struct {
 	process
 	write, diff bool
+	input       *input
 }
 
 func (p process) newRewriter(fs *pflag.FlagSet) *rewriter {
@@ -30,8 +31,8 @@ func (p process) newRewriter(fs *pflag.FlagSet) *rewriter {
 	return r
 }
 
-// inputs reads the manifests, and applies any function config in them to settings.
-func (r *rewriter) inputs(args []string, settings settings) ([]manifest.File, error) {
+// read reads the manifests, and applies any function config in them to settings.
+func (r *rewriter) read(args []string, settings settings) ([]manifest.File, error) {
 	switch err := settings.validate(); {
 	case err != nil:
 		return nil, err
@@ -40,14 +41,29 @@ func (r *rewriter) inputs(args []string, settings settings) ([]manifest.File, er
 	case r.write && (len(args) == 0 || slices.Contains(args, files.Stdin)):
 		return nil, errors.New("-w cannot rewrite standard input; name files or folders")
 	}
-	inputs, err := r.readAll(args)
+	var err error
+	if r.input, err = r.findInput(args); err != nil {
+		return nil, err
+	}
+	inputs, err := r.input.readAll()
 	if err == nil && r.diff {
-		err = requireManifests(inputs)
+		err = r.input.requireManifests()
 	}
 	if err != nil {
 		return nil, err
 	}
 	return inputs, applyFunctionConfig(inputs, settings)
+}
+
+// each rewrites the files, and stops at the first error.
+func (r *rewriter) each(inputs []manifest.File, rewrite func(manifest.File) error) error {
+	defer r.input.progress.Clear()
+	for _, file := range inputs {
+		if err := rewrite(file); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // finish sends the manifests where the flags say and the notes to stderr, and returns the exit code.

@@ -24,15 +24,13 @@ func runUninject(ctx context.Context, args []string, p process) int {
 		return code
 	}
 	none := settings{newFlags(), func() error { return nil }}
-	inputs, err := rewriter.inputs(fs.Args(), none)
+	inputs, err := rewriter.read(fs.Args(), none)
 	if err != nil {
 		return p.fail(exitUsage, err)
 	}
-	var result filter.Result
-	for _, input := range inputs {
-		if err := result.Uninject(input); err != nil {
-			return p.fail(exitUsage, err)
-		}
+	result := filter.Result{Progress: rewriter.input.progress}
+	if err := rewriter.each(inputs, result.Uninject); err != nil {
+		return p.fail(exitUsage, err)
 	}
 	return rewriter.finish(ctx, &result)
 }

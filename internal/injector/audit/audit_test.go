@@ -11,10 +11,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/healthbridge/healthbridge/internal/injector/audit"
+	"github.com/healthbridge/healthbridge/internal/injector/filter"
 	"github.com/healthbridge/healthbridge/internal/injector/manifest"
 	"github.com/healthbridge/healthbridge/internal/injector/plan"
-
-	"github.com/healthbridge/healthbridge/internal/injector/filter"
 )
 
 func must(t *testing.T, err error) {
@@ -28,11 +27,22 @@ func clusterRows(t *testing.T) []audit.Row {
 	t.Helper()
 	text, err := os.ReadFile("testdata/cluster.yaml")
 	must(t, err)
-	file, err := manifest.Read("cluster.yaml", strings.NewReader(string(text)))
-	must(t, err)
-	rows, err := audit.Files([]manifest.File{file}, plan.DefaultOptions("test"))
-	must(t, err)
-	return rows
+	return rowsOf(t, "cluster.yaml", string(text))
+}
+
+func withFlags(t *testing.T, flags ...string) plan.Options {
+	t.Helper()
+	options, fs := plan.DefaultOptions("v1"), pflag.NewFlagSet("", pflag.ContinueOnError)
+	options.AddFlags(fs)
+	must(t, fs.Parse(flags))
+	return options
+}
+
+func rowsOf(t *testing.T, name, text string, flags ...string) []audit.Row {
+	t.Helper()
+	a := audit.New(withFlags(t, flags...))
+	must(t, a.Read(manifest.Stream(name, strings.NewReader(text))))
+	return a.Rows()
 }
 
 func TestThereIsARowForEachWorkload(t *testing.T) {
@@ -46,7 +56,7 @@ func TestThereIsARowForEachWorkload(t *testing.T) {
 		"bank Deployment/cart grpc-exec cpu-limit,timeout - converts 1; leaves 1: its script",
 		"kube-system Pod/etcd-n1 exec,grpc,http,tcp - - nothing",
 		"shop CronJob/report grpc-exec - - converts 1",
-		"shop Deployment/cart healthbridge - healthbridge:1,healthbridge:2 nothing",
+		"shop Deployment/cart healthbridge - healthbridge:1,healthbridge:2 1 of 2 pods differs (sidecar healthbridge:2); a rollout mends that",
 		"shop Deployment/pay grpc-exec timeout - converts 1",
 		"shop Service/knative grpc-exec unread - leaves 1: the injector does not know",
 	}
@@ -71,7 +81,9 @@ func TestJSONHasTheSameRows(t *testing.T) {
 	}
 	const want = `{"namespace": "shop", "kind": "Deployment", "name": "cart", "file": "cluster.yaml", "line": 24,
 		"probes": ["healthbridge"], "at_risk": false, "risks": [], "sidecar_images": ["healthbridge:1", "healthbridge:2"],
-		"injection": {"changes": false, "sidecar": false, "converted": 0, "restored": 0, "left": 0, "notes": []}}`
+		"injection": {"changes": false, "sidecar": false, "converted": 0, "restored": 0, "left": 0,
+			"notes": ["note: 1 of 2 pods differs (sidecar healthbridge:2); a rollout mends that"]},
+		"pods": {"running": 2, "differing": 1}}`
 	if got := report.Workloads[5]; !jsonpatch.Equal(got, []byte(want)) {
 		t.Errorf("got %s", got)
 	}
@@ -83,21 +95,12 @@ func TestJSONHasTheSameRows(t *testing.T) {
 func TestItFollowsThePlanner(t *testing.T) {
 	const original = `{kind: Pod, metadata: {name: a}, spec: {containers: [{name: app, image: app, ports: [{containerPort: 80}],
   livenessProbe: {exec: {command: [grpc_health_probe, "-addr=:80"]}, timeoutSeconds: 2}}]}}`
-	read := func(text string) manifest.File {
-		file, err := manifest.Read("in", strings.NewReader(text))
-		must(t, err)
-		return file
-	}
-	withFlags := func(flags string) plan.Options {
-		options, fs := plan.DefaultOptions("v1"), pflag.NewFlagSet("", pflag.ContinueOnError)
-		options.AddFlags(fs)
-		must(t, fs.Parse(strings.Fields(flags)))
-		return options
-	}
+	file, err := manifest.Read("in", strings.NewReader(original))
+	must(t, err)
 	var result filter.Result
 	var injected strings.Builder
-	must(t, result.Add(read(original), withFlags("--image=sidecar:1")))
-	_, err := result.Output.WriteTo(&injected)
+	must(t, result.Add(file, withFlags(t, "--image=sidecar:1")))
+	_, err = result.Output.WriteTo(&injected)
 	must(t, err)
 
 	const recorded = "[sidecar:1] &{v1 sidecar:1 false} "
@@ -108,8 +111,7 @@ func TestItFollowsThePlanner(t *testing.T) {
 		{injected.String(), "--image=sidecar:2", recorded + "updates the sidecar"},
 		{injected.String(), "--liveness=keep", recorded + "restores 1; leaves 1"},
 	} {
-		rows, err := audit.Files([]manifest.File{read(tt.text)}, withFlags(tt.flags))
-		must(t, err)
+		rows := rowsOf(t, "in", tt.text, strings.Fields(tt.flags)...)
 		if got, _, _ := strings.Cut(fmt.Sprintf("%v %v %v", rows[0].SidecarImages, rows[0].Record, rows[0].Injection), ": "); got != tt.want {
 			t.Errorf("with %q: got %s, want %s", tt.flags, got, tt.want)
 		}

@@ -46,6 +46,8 @@ func injectionOf(planned plan.Plan) Injection {
 	return i
 }
 
+const nothing = "nothing"
+
 // String says it in a few words, for the table.
 func (i Injection) String() string {
 	var parts []string
@@ -67,9 +69,9 @@ func (i Injection) String() string {
 	case i.Left > 0:
 		parts = append(parts, fmt.Sprintf("leaves %d: %s", i.Left, i.reason))
 	case !i.Changes && i.reason != "":
-		return "nothing: " + i.reason
+		return nothing + ": " + i.reason
 	case !i.Changes:
-		return "nothing"
+		return nothing
 	}
 	return strings.Join(parts, "; ")
 }

@@ -16,7 +16,11 @@ func WriteTable(w io.Writer, rows []Row) error {
 	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
 	fmt.Fprintln(table, "NAMESPACE\tNAME\tPROBES\tRISK\tSIDECAR\tINJECTION")
 	for _, r := range rows {
-		cells := []string{r.Namespace, r.Kind + "/" + r.Name, join(r.Probes), join(r.Risks), join(r.SidecarImages), r.Injection.String()}
+		name := r.Name
+		if r.Kind != "" {
+			name = r.Kind + "/" + name
+		}
+		cells := []string{r.Namespace, name, join(r.Probes), join(r.Risks), join(r.SidecarImages), r.Summary()}
 		for i, cell := range cells {
 			cells[i] = cmp.Or(printable.Escape(cell), "-")
 		}

@@ -9,12 +9,15 @@ import (
 	"github.com/healthbridge/healthbridge/internal/injector/manifest"
 	"github.com/healthbridge/healthbridge/internal/injector/patch"
 	"github.com/healthbridge/healthbridge/internal/injector/plan"
+	"github.com/healthbridge/healthbridge/internal/injector/progress"
 )
 
 // Result is the rewritten manifests, and what to tell the user.
 type Result struct {
-	// LimitRanges are those that Add fits sidecars to.
-	LimitRanges LimitRanges
+	// Surroundings are those that Add plans each pod in.
+	Surroundings Surroundings
+	// Progress may be nil.
+	Progress *progress.Line
 
 	Output manifest.Output
 	Notes  []Note
@@ -39,7 +42,9 @@ func (n Note) String() string { return fmt.Sprintf("%s: %s: %s", n.Position, n.O
 
 // Add injects the pods of one more file. After an error the result is incomplete, and must not be used.
 func (r *Result) Add(file manifest.File, options plan.Options) error {
-	return r.rewrite(file, func(object manifest.Object) plan.Plan { return PlanFor(object, options, r.LimitRanges) })
+	return r.rewrite(file, func(object manifest.Object) plan.Plan {
+		return PlanFor(object, options, func(pod *plan.Pod) { r.Surroundings.Surround(pod, object.Namespace, object.Kind, object.Name) })
+	})
 }
 
 // Uninject is the inverse of Add.
@@ -55,6 +60,11 @@ func (r *Result) rewrite(file manifest.File, planFor func(manifest.Object) plan.
 		}
 		var edits []patch.Edit
 		for _, object := range document.Objects() {
+			r.objects++
+			r.Progress.Update("healthbridge-inject: checked %d objects, changed %d", r.objects, r.Pods)
+			if !Concerns(object) {
+				continue
+			}
 			planned := planFor(object)
 			edits = append(edits, planned.Edits(object.PodPath)...)
 			r.count(object, planned)
@@ -67,7 +77,6 @@ func (r *Result) rewrite(file manifest.File, planFor func(manifest.Object) plan.
 }
 
 func (r *Result) count(object manifest.Object, planned plan.Plan) {
-	r.objects++
 	if planned.Changes() {
 		r.Pods++
 	}

@@ -51,7 +51,7 @@ func tryRewrite(name string, text []byte, o plan.Options) ([]byte, *filter.Resul
 		return nil, nil, err
 	}
 	var result filter.Result
-	if result.LimitRanges, err = filter.ReadLimitRanges([]manifest.File{file}); err != nil {
+	if result.Surroundings, err = filter.ReadSurroundings(file); err != nil {
 		return nil, nil, err
 	}
 	if err := result.Add(file, o); err != nil {

@@ -18,10 +18,20 @@ import (
 
 var recordPath = patch.Path{"metadata", "annotations", record.Annotation}
 
+// Concerns is false only for an object whose plan would be empty. It costs far less than that plan.
+func Concerns(object manifest.Object) bool {
+	return object.MayHold(func(text string) bool {
+		return strings.Contains(text, "exec") || strings.Contains(strings.ToLower(text), plan.SidecarName) || execprobe.Mentions(text)
+	})
+}
+
 // PlanFor returns what injection would do to an object of any kind. Its paths start at the object's PodPath.
-func PlanFor(object manifest.Object, options plan.Options, ranges LimitRanges) (planned plan.Plan) {
+// surround adds what is around the pod.
+func PlanFor(object manifest.Object, options plan.Options, surround func(*plan.Pod)) (planned plan.Plan) {
 	template, unreadable := object.Pod()
-	if errors.Is(unreadable, manifest.ErrNoPod) {
+	if object.Kind == "" {
+		unreadable = errors.New("this is no manifest, since it names no kind; if it holds a chart's values, run this on the output of helm template")
+	} else if errors.Is(unreadable, manifest.ErrNoPod) {
 		unreadable = errors.New("the injector does not know where this kind keeps its pod; the webhook converts the pods that it creates")
 	}
 	if unreadable != nil {
@@ -33,7 +43,7 @@ func PlanFor(object manifest.Object, options plan.Options, ranges LimitRanges) (
 		}
 	} else {
 		pod := podOf(object, template)
-		pod.LimitRanges = ranges.of(object.Namespace)
+		surround(&pod)
 		planned = options.Plan(pod)
 		planned.Notes = append(planned.Notes, misplacedAnnotations(object)...)
 	}

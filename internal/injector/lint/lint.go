@@ -50,9 +50,12 @@ type problem struct {
 }
 
 // File returns the mistakes in a file, in the order of its lines.
-func File(file manifest.File) ([]Finding, error) {
+func File(file manifest.File) ([]Finding, error) { return Documents(file.Documents()) }
+
+// Documents is [File] for an input that is not kept.
+func Documents(documents manifest.Documents) ([]Finding, error) {
 	var findings []Finding
-	for document, err := range file.Documents() {
+	for document, err := range documents {
 		if err != nil {
 			return nil, err
 		}

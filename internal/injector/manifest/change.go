@@ -27,7 +27,8 @@ func (o *Output) Changes() []Change {
 			all = append(all, Change{Name: p.file, encoding: p.encoding})
 		}
 		c := &all[len(all)-1]
-		c.Pieces = append(c.Pieces, Piece{p.head, p.head}, Piece{p.original, p.body})
+		c.Pieces = append(c.Pieces, Piece{p.head, p.head})
+		c.Pieces = append(c.Pieces, p.pieces...)
 	}
 	return slices.DeleteFunc(all, func(c Change) bool {
 		return !slices.ContainsFunc(c.Pieces, func(p Piece) bool { return !bytes.Equal(p.Old, p.New) })
@@ -36,8 +37,13 @@ func (o *Output) Changes() []Change {
 
 // Contents returns the file before and after the edits, in the encoding that it was read in.
 func (c Change) Contents() (before, after []byte, err error) {
+	var olds, news [][]byte
 	for _, p := range c.Pieces {
-		before, after = append(before, p.Old...), append(after, p.New...)
+		olds, news = append(olds, p.Old), append(news, p.New)
+	}
+	before, after = slices.Concat(olds...), slices.Concat(news...)
+	if c.encoding == encoding.Nop {
+		return before, after, nil
 	}
 	if before, err = c.encoding.NewEncoder().Bytes(before); err == nil {
 		after, err = c.encoding.NewEncoder().Bytes(after)

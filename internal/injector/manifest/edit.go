@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"reflect"
@@ -24,7 +25,7 @@ func (d *Document) edited(edits []patch.Edit) (_ []byte, inPlace bool, _ error) 
 	if err != nil {
 		return nil, false, err
 	}
-	t := tree{root: d.resolver.root, copies: map[*yaml.Node]bool{}}
+	t := tree{root: d.tree().resolver.root, copies: map[*yaml.Node]bool{}}
 	for _, edit := range edits {
 		if err := t.apply(edit); err != nil {
 			return nil, false, err
@@ -32,7 +33,7 @@ func (d *Document) edited(edits []patch.Edit) (_ []byte, inPlace bool, _ error) 
 	}
 	for attempt, write := range []func(*Document, *yaml.Node) ([]byte, error){splice, reprint} {
 		body, err := write(d, t.root)
-		if err != nil {
+		if err != nil || d.isRest() && !bytes.HasPrefix(body, d.body[:d.place.repeated]) {
 			continue
 		}
 		if got, err := d.toJSON(body); err == nil && sameJSON(got, want) {

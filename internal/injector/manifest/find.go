@@ -22,9 +22,13 @@ func (p Position) String() string { return fmt.Sprintf("%s:%d", p.File, p.Line) 
 
 // Position returns where a field of the object's pod is written, or else its nearest parent.
 func (o Object) Position(path patch.Path) Position {
-	n, line := o.node, o.node.Line
+	if len(path) == 0 && len(o.PodPath) == len(o.rootPath) {
+		return Position{o.document.file, o.line}
+	}
+	n := o.node()
+	line := n.Line
 	for _, step := range path {
-		i := o.document.find(n, step)
+		i := o.document.tree().find(n, step)
 		if i < 0 {
 			break
 		}
@@ -33,22 +37,48 @@ func (o Object) Position(path patch.Path) Position {
 		}
 		n = n.Content[i]
 	}
-	return Position{o.document.file, o.document.line + line - 1}
+	return o.document.position(line)
 }
 
 // find indexes the large mappings that it searches, since there can be a note for each of their keys.
-func (d *Document) find(n *yaml.Node, step string) int {
+func (p *parsed) find(n *yaml.Node, step string) int {
 	const searchable = 128
 	if n.Kind != yaml.MappingNode || len(n.Content) <= searchable {
 		return find(n, step)
 	}
-	if d.keys[n] == nil {
-		d.keys[n] = map[string]int{}
+	if p.keys[n] == nil {
+		p.keys[n] = map[string]int{}
 		for i := 0; i < len(n.Content); i += 2 {
-			d.keys[n][n.Content[i].Value] = i + 1
+			p.keys[n][n.Content[i].Value] = i + 1
 		}
 	}
-	return cmp.Or(d.keys[n][step], -1)
+	return cmp.Or(p.keys[n][step], -1)
+}
+
+// node returns the resolved node at PodPath.
+func (o Object) node() *yaml.Node {
+	tree := o.document.tree()
+	n := tree.resolver.root
+	for _, step := range o.PodPath {
+		n = n.Content[tree.find(n, step)]
+	}
+	return n
+}
+
+// escapes are the ways to write a letter, a dash or an underscore other than as itself, or to break a word.
+var escapes = []string{`\u`, `\U`, `\x`, "\\\n", "\\\r", "\\\u0085", "\\\u2028", "\\\u2029", "!!binary", "!<"}
+
+// MayHold says whether some key or value of the object may hold a word that holdsWord looks for. It mostly needs
+// only the text, so it is the cheap way to pass an object over.
+func (o Object) MayHold(holdsWord func(text string) bool) bool {
+	if d := o.document; len(d.objects) == 1 && !slices.ContainsFunc(escapes, d.Contains) {
+		return holdsWord(string(d.body))
+	}
+	var holds func(n *yaml.Node) bool
+	holds = func(n *yaml.Node) bool {
+		return n.Tag == "!!binary" || holdsWord(n.Value) || slices.ContainsFunc(n.Content, holds)
+	}
+	return holds(o.Root().node())
 }
 
 // FindProbes returns the paths, from PodPath, of the fields that are named like a probe and hold text that
@@ -75,7 +105,7 @@ func (o Object) FindProbes(matches func(string) bool) []patch.Path {
 			}
 		}
 	}
-	walk(o.node, nil)
+	walk(o.node(), nil)
 	return found
 }
 
@@ -95,6 +125,6 @@ func (o Object) FindText(matches func(string) bool) []patch.Path {
 			}
 		}
 	}
-	walk(o.node, make(patch.Path, 0, 16))
+	walk(o.node(), make(patch.Path, 0, 16))
 	return found
 }

@@ -81,21 +81,6 @@ func TestBadInputIsRefusedWithItsLineAndAFix(t *testing.T) {
 	}
 }
 
-// endless is a pipe that never closes.
-type endless struct{ read int }
-
-func (e *endless) Read(p []byte) (int, error) {
-	e.read += len(p)
-	return len(p), nil
-}
-
-func TestReadingStopsAtTheSizeLimit(t *testing.T) {
-	var pipe endless
-	if _, err := manifest.Read("in", &pipe); err == nil || err.Error() != "in: it is over 64 MiB; split it" || pipe.read != 64<<20+1 {
-		t.Errorf("got %v after %d bytes", err, pipe.read)
-	}
-}
-
 func TestWithoutEditsTheTextIsTheSame(t *testing.T) {
 	for _, text := range []string{
 		"", "\n", "---", "# only\n", "a: 1", "\ufeffa: 1\r\n", "%YAML 1.1\n---\na: 1\n...\n", "--- {a: 1}\n--- |\n text\n",

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bufio"
 	"bytes"
 	"io"
 	"slices"
@@ -18,9 +19,12 @@ type Output struct {
 	parts []outputPart
 }
 
+// outputPart is a YAML document or a JSON value. A List that was read item by item is one again.
 type outputPart struct {
-	part
-	original    []byte // the body before any edits
+	head   []byte
+	pieces []Piece
+	isJSON bool
+
 	file        string
 	encoding    encoding.Encoding
 	newline     string
@@ -37,17 +41,37 @@ func (o *Output) Add(d *Document, edits []patch.Edit) error {
 			return d.locate(err)
 		}
 		if body = edited; !inPlace {
-			o.Reformatted = append(o.Reformatted, Position{d.file, d.line})
+			o.Reformatted = append(o.Reformatted, d.start())
 		}
 	}
-	o.parts = append(o.parts, outputPart{part{d.head, body, d.isJSON}, d.body, d.file, d.encoding, d.newline, d.opensFile, d.root != nil})
+	if d.place == nil || d.place.isFirst {
+		o.parts = append(o.parts, outputPart{
+			head: d.head, isJSON: d.isJSON, file: d.file, encoding: d.encoding, newline: d.newline, opensFile: d.opensFile, hasContents: !d.isEmpty,
+		})
+	}
+	last := &o.parts[len(o.parts)-1]
+	if p := d.place; p == nil {
+		last.add(Piece{d.body, body})
+	} else {
+		last.add(Piece{p.before, p.before}, Piece{d.body[p.repeated:], body[p.repeated:]}, Piece{p.after, p.after})
+	}
 	return nil
+}
+
+func (p *outputPart) add(pieces ...Piece) {
+	p.pieces = append(p.pieces, slices.DeleteFunc(pieces, func(piece Piece) bool { return len(piece.Old) == 0 })...)
 }
 
 // WriteTo writes the documents as one stream that kubectl can read: JSON values in a row if all are JSON, and
 // otherwise YAML.
 func (o *Output) WriteTo(w io.Writer) (int64, error) {
-	var out bytes.Buffer
+	out, written, lineIsOpen := bufio.NewWriterSize(w, 64<<10), 0, false
+	write := func(text []byte) {
+		if len(text) > 0 {
+			n, _ := out.Write(text) // Flush returns any error
+			written, lineIsOpen = written+n, text[len(text)-1] != '\n'
+		}
+	}
 	joined := len(o.parts) > 1 && slices.ContainsFunc(o.parts[1:], func(p outputPart) bool { return p.opensFile })
 	isYAML := slices.ContainsFunc(o.parts, func(p outputPart) bool { return !p.isJSON && p.hasContents || hasMarker(p.head) })
 	for _, p := range o.parts {
@@ -57,17 +81,20 @@ func (o *Output) WriteTo(w io.Writer) (int64, error) {
 		if joined && !isYAML && !p.hasContents {
 			continue // JSON has no place for a file of comments
 		}
-		separate := joined && isYAML && !bytes.HasPrefix(p.head, []byte("---")) && (p.isJSON || p.opensFile && out.Len() > 0)
-		if (separate || p.opensFile) && out.Len() > 0 && !bytes.HasSuffix(out.Bytes(), []byte("\n")) {
-			out.WriteByte('\n')
+		separate := joined && isYAML && !bytes.HasPrefix(p.head, []byte("---")) && (p.isJSON || p.opensFile && written > 0)
+		if (separate || p.opensFile) && lineIsOpen {
+			write([]byte("\n"))
 		}
 		if separate {
-			out.WriteString("---" + p.newline)
+			write([]byte("---" + p.newline))
 		}
-		out.Write(p.head)
-		out.Write(p.body)
+		write(p.head)
+		for _, piece := range p.pieces {
+			write(piece.New)
+		}
 	}
-	return out.WriteTo(w)
+	err := out.Flush()
+	return int64(written - out.Buffered()), err
 }
 
 func hasMarker(head []byte) bool { return len(bytes.TrimPrefix(head, []byte(byteOrderMark))) > 0 }

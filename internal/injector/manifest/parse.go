@@ -9,10 +9,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tidwall/gjson"
 	"go.yaml.in/yaml/v3"
 )
-
-var errTooDeep = fmt.Errorf("it is nested over %d deep, which no Kubernetes object is; flatten it", maxDepth)
 
 // parseYAML returns the root of a document, or nil if it has only comments.
 func parseYAML(body []byte) (*yaml.Node, error) {
@@ -49,7 +48,7 @@ func yamlError(body []byte, err error) error {
 	case bytes.HasPrefix(bytes.TrimLeft(text, " "), []byte("\t")):
 		hint = "indent with spaces, not tabs"
 	case strings.Contains(problem, "unknown anchor"):
-		hint = "define it earlier in the same document"
+		hint = fmt.Sprintf("define it earlier in the same document, or, in a List of over %d MiB, in the same item", maxObjectSize>>20)
 	case bytes.HasPrefix(text, []byte("```")):
 		hint = "remove the Markdown fence"
 	case startsLine(upToHere, "//"):
@@ -115,52 +114,50 @@ func offsetOfLine(text []byte, line int) int {
 // parseJSON returns a JSON value as the nodes of the same text in YAML's flow style. The YAML parser itself
 // refuses some JSON, such as the surrogate pairs that Python writes.
 func parseJSON(body []byte) (*yaml.Node, error) {
-	if err := json.Unmarshal(body, new(json.RawMessage)); err != nil {
-		line := 1
-		if e, ok := errors.AsType[*json.SyntaxError](err); ok {
-			line += countLines(body[:max(e.Offset-1, 0)])
-		}
-		if strings.Contains(err.Error(), "exceeded max depth") {
-			return nil, lineError{line, errTooDeep}
-		}
-		return nil, lineError{line, fmt.Errorf("invalid JSON: %w; check the commas, quotes and brackets up to here", err)}
+	if err := checkJSON(body); err != nil {
+		return nil, err
 	}
-	p := jsonParser{json.NewDecoder(bytes.NewReader(body)), newCursor(body)}
-	p.UseNumber()
-	return p.value()
+	return jsonNode(gjson.Parse(string(body)), newCursor(body), 1)
 }
 
-type jsonParser struct {
-	*json.Decoder
-	at *cursor
+func checkJSON(body []byte) error {
+	if json.Valid(body) {
+		return nil
+	}
+	line, err := 1, json.Unmarshal(body, new(json.RawMessage))
+	if e, ok := errors.AsType[*json.SyntaxError](err); ok {
+		line += countLines(body[:max(e.Offset-1, 0)])
+	}
+	if strings.Contains(err.Error(), "exceeded max depth") {
+		return lineError{line, errTooDeep}
+	}
+	return lineError{line, fmt.Errorf("invalid JSON: %w; check the commas, quotes and brackets up to here", err)}
 }
 
-func (p jsonParser) value() (*yaml.Node, error) {
-	rest := bytes.TrimLeft(p.at.text[p.InputOffset():], " \t\r\n,:")
-	p.at.toOffset(len(p.at.text) - len(rest))
-	n := &yaml.Node{Kind: yaml.ScalarNode, Line: p.at.line, Column: p.at.column}
-
-	token, err := p.Token()
-	switch token := token.(type) {
-	case json.Delim:
+func jsonNode(value gjson.Result, at *cursor, depth int) (*yaml.Node, error) {
+	at.toOffset(value.Index)
+	n := &yaml.Node{Kind: yaml.ScalarNode, Line: at.line, Column: at.column, Value: strings.Clone(scalarText(value))}
+	switch {
+	case value.Type == gjson.String:
+		n.Tag, n.Style = "!!str", yaml.DoubleQuotedStyle
+		return n, nil
+	case value.Type != gjson.JSON:
+		return n, nil
+	case depth > maxDepth:
+		return nil, lineError{n.Line, errTooDeep}
+	case value.IsArray():
+		n.Kind, n.Style = yaml.SequenceNode, yaml.FlowStyle
+	default:
 		n.Kind, n.Style = yaml.MappingNode, yaml.FlowStyle
-		if token == '[' {
-			n.Kind = yaml.SequenceNode
-		}
-		for p.More() {
-			child, err := p.value()
+	}
+	for key, value := range value.ForEach {
+		for _, written := range []gjson.Result{key, value}[2-width(n):] {
+			child, err := jsonNode(written, at, depth+1)
 			if err != nil {
 				return nil, err
 			}
 			n.Content = append(n.Content, child)
 		}
-		_, err = p.Token()
-	case string:
-		n.Tag, n.Style, n.Value = "!!str", yaml.DoubleQuotedStyle, token
-	case nil:
-		n.Value = "null"
-	default:
-		n.Value = fmt.Sprint(token)
 	}
-	return n, err
+	return n, nil
 }

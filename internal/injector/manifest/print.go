@@ -104,8 +104,12 @@ func reprint(d *Document, root *yaml.Node) ([]byte, error) {
 	if root = copyForPrinting(root); d.isJSON {
 		text, err = printJSON(root, "  ")
 	} else {
-		text, err = layoutOf(d.root).print(root)
+		text, err = layoutOf(d.tree().root).print(root)
 	}
-	lines := append(newScanner(d).comments(0, len(d.body)), text, "")
-	return []byte(strings.ReplaceAll(strings.Join(lines, "\n"), "\n", d.newline)), err
+	margin := ""
+	if d.isItem() && !d.isJSON { // its dash must stay level with those of the other items
+		margin = string(d.body[:len(d.body)-len(bytes.TrimLeft(d.body, " "))])
+	}
+	lines := append(newScanner(d).comments(0, len(d.body)), text)
+	return []byte(margin + strings.ReplaceAll(strings.Join(lines, "\n"), "\n", d.newline+margin) + d.newline), err
 }

@@ -68,7 +68,7 @@ func (r *resolver) resolve(n *yaml.Node, depth, budget int) (resolved, error) {
 		}
 		plain.Content[i], result.size, result.nesting = c.node, result.size+c.size, max(result.nesting, 1+c.nesting)
 		if result.size > budget {
-			return resolved{}, lineError{child.Line, fmt.Errorf("aliases expand the input to over %d times its size; use fewer", expansionFactor)}
+			return resolved{}, lineError{child.Line, fmt.Errorf("aliases expand this object to over %d times its size; use fewer", expansionFactor)}
 		}
 	}
 	if n.Kind == yaml.MappingNode {

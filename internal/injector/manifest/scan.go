@@ -20,7 +20,7 @@ type scanner struct {
 
 func newScanner(d *Document) scanner {
 	s := scanner{text: d.body, offsets: map[*yaml.Node]int{}, scalarEnds: map[int]int{}}
-	s.index(d.root, newCursor(d.body))
+	s.index(d.tree().root, newCursor(d.body))
 	return s
 }
 

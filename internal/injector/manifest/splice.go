@@ -13,6 +13,7 @@ import (
 // nodes in order beside the wanted ones, copying the text between changes.
 type splicer struct {
 	*Document
+	*parsed
 	scanner
 	layout layout
 	// changedAnchors holds the anchored nodes that have changed or gone. An anchor comes before its aliases, so each of
@@ -25,8 +26,8 @@ type splicer struct {
 }
 
 func splice(d *Document, want *yaml.Node) ([]byte, error) {
-	s := splicer{Document: d, scanner: newScanner(d), layout: layoutOf(d.root), changedAnchors: map[*yaml.Node]bool{}}
-	s.collection(d.root, want, len(d.body))
+	s := splicer{Document: d, parsed: d.tree(), scanner: newScanner(d), layout: layoutOf(d.tree().root), changedAnchors: map[*yaml.Node]bool{}}
+	s.collection(s.root, want, len(d.body))
 	return append(s.out, d.body[s.copied:]...), s.err
 }
 
@@ -265,7 +266,7 @@ func (s *splicer) print(parent *yaml.Node, entries []*yaml.Node, ownLine bool) s
 	var err error
 	if s.isJSON {
 		if ownLine {
-			unit, _ = s.margin(s.root, 0)
+			unit = s.jsonIndent()
 		}
 		text, err = printJSON(n, unit)
 		text = strings.ReplaceAll(text, "\n"+unit, "\n")
@@ -280,6 +281,16 @@ func (s *splicer) print(parent *yaml.Node, entries []*yaml.Node, ownLine bool) s
 		text = strings.TrimSpace(text[1 : len(text)-1])
 	}
 	return text
+}
+
+// jsonIndent returns the indentation of one level. An item of a List has some of its own.
+func (s *splicer) jsonIndent() string {
+	margin, _ := s.margin(s.root, 0)
+	if !s.isItem() {
+		return margin
+	}
+	start := s.offsets[s.root]
+	return strings.TrimPrefix(margin, string(s.body[lineStart(s.body, start):start]))
 }
 
 // write puts text in place of body[start:end], with margin before each of its lines but the first.

@@ -3,38 +3,7 @@ package manifest
 import (
 	"bytes"
 	"encoding/json"
-	"iter"
 )
-
-// part is the text of one document.
-type part struct {
-	head, body []byte
-	isJSON     bool
-}
-
-// split cuts a stream into documents by its lines, as kubectl does. That is safe, since YAML allows nothing
-// else to start a line with a document marker.
-func split(text []byte) iter.Seq[part] {
-	return func(yield func(part) bool) {
-		for len(text) > 0 {
-			start := markerLength(text)
-			if bytes.HasPrefix(text[start:], []byte(byteOrderMark)) {
-				start += len(byteOrderMark)
-			}
-			end := start
-			for end < len(text) && markerLength(text[end:]) == 0 {
-				_, length := cutLine(text[end:])
-				end += length
-			}
-			for _, p := range splitJSON(text[:start], text[start:end]) {
-				if !yield(p) {
-					return
-				}
-			}
-			text = text[end:]
-		}
-	}
-}
 
 // markerLength returns the length of the ---, ... or %YAML that text starts with, and of the rest of its line
 // unless a document starts there. Files that were joined with cat can have a byte-order mark before it.
@@ -57,24 +26,23 @@ func markerLength(text []byte) int {
 }
 
 // splitJSON cuts a body that is JSON into its values, since jq and others write several in a row.
-func splitJSON(head, body []byte) []part {
+func splitJSON(body []byte) []part {
 	if !startsLikeJSON(body) {
-		return []part{{head, body, false}}
+		return []part{{body: body}}
 	}
 	var parts []part
 	for decoder, start := json.NewDecoder(bytes.NewReader(body)), 0; start < len(body); {
 		if err := decoder.Decode(new(json.RawMessage)); err != nil {
 			if _, yamlErr := parseYAML(body); yamlErr == nil { // flow style, or JSON with comments
-				return []part{{head, body, false}}
+				return []part{{body: body}}
 			}
-			parts = append(parts, part{nil, body[start:], true}) // parsing it gives the error its line
+			parts = append(parts, part{body: body[start:], isJSON: true}) // parsing it gives the error its line
 			break
 		}
 		end := len(body) - len(bytes.TrimLeft(body[decoder.InputOffset():], " \t\r\n"))
-		parts = append(parts, part{nil, body[start:end], true})
+		parts = append(parts, part{body: body[start:end], isJSON: true, isValidJSON: true})
 		start = end
 	}
-	parts[0].head = head
 	return parts
 }
 
