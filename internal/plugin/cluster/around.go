@@ -87,7 +87,7 @@ func (a *Around) addAutoscaler(object *json.RawMessage) {
 // Fill tells the planner what is around a pod of a workload. ConfigMaps can be large and many, so each is read only
 // when the planner asks for it.
 func (a *Around) Fill(ctx context.Context, pod *plan.Pod, namespace, kind, workload string) {
-	pod.LimitRanges = a.limitRanges[namespace]
+	pod.LimitRanges, pod.NamespaceMeta = a.limitRanges[namespace], a.namespaces[namespace]
 	pod.Autoscalers = a.autoscalers[name{namespace, kind, workload}]
 	pod.AutoscalersHidden = a.gaps.Has(Autoscalers) && !slices.Contains([]string{Pods.Kind, DaemonSets.Kind, Jobs.Kind, CronJobs.Kind}, kind)
 	pod.ConfigMap = func(configMap string) plan.ConfigMap {
