@@ -5,6 +5,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/healthbridge/healthbridge/internal/route"
 )
 
 // isOn reads a switch such as ?verbose, which is on unless its value says otherwise.
@@ -12,16 +14,22 @@ func isOn(query url.Values, key string) bool {
 	return query.Has(key) && !slices.Contains([]string{"0", "false", "no", "off"}, strings.ToLower(query.Get(key)))
 }
 
-// choose returns the checks that a request asks about, in configured order. A name that matches nothing is an
-// error even in ?exclude, since a typo must not change what is checked. Errors never repeat the caller's text.
+// choose returns the checks that a request asks about, in its order or else the configured one. A name that matches
+// nothing is an error even in ?exclude, since a typo must not change what is checked. Errors never
+// repeat the caller's text.
 func (b *Bridge) choose(name string, query url.Values) ([]*monitor, error) {
 	chosen := b.checks
 	if name != "" {
-		m, ok := b.byName[name]
-		if !ok {
-			return nil, errors.New("no check has this name; /status lists them")
+		chosen = nil
+		for _, name := range route.Names(name, func(name string) bool { return b.byName[name] != nil }) {
+			m, ok := b.byName[name]
+			if !ok {
+				return nil, errors.New("no check has this name; /status lists them")
+			}
+			if !slices.Contains(chosen, m) {
+				chosen = append(chosen, m)
+			}
 		}
-		chosen = []*monitor{m}
 	}
 	services, excluded := slices.Concat(query["service"], query["serviceName"]), query["exclude"]
 	if len(services) == 0 && len(excluded) == 0 {

@@ -7,12 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
 
 	"go.uber.org/zap"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/metadata"
 )
@@ -23,6 +25,7 @@ const (
 	// DefaultTimeout is long on purpose. No caller waits that long for a poll, and a tight deadline fails apps
 	// that are only throttled.
 	DefaultTimeout          = 3 * time.Second
+	DefaultConfirmTimeout   = 100 * time.Millisecond
 	DefaultMaxConnectionAge = 10 * time.Second
 )
 
@@ -54,11 +57,20 @@ type Check struct {
 	Target Target
 	// Service is the name to ask about. By convention "" is the server as a whole.
 	Service string
-	// Interval runs from the start of one poll to the start of the next. While a check is not Serving or
-	// Rejected, it is at most a second.
+	// Interval runs from the start of one poll to the start of the next. While a check is Unreachable, Timeout or
+	// Unknown, it is at most a second.
 	Interval time.Duration
 	// Timeout is one deadline for the dial, the handshake and the RPC. Credentials and name lookups do not spend it.
 	Timeout time.Duration
+	// ReplyTimeout, if set, is a deadline for the RPC alone, within Timeout. A request that is about to fail then
+	// waits for a poll of its own even while an older one hangs.
+	ReplyTimeout time.Duration
+	// ConfirmTimeout is how long a request that is about to fail may wait for the app to be asked again. Keep it a
+	// little under the caller's own timeout.
+	ConfirmTimeout time.Duration
+	// ConnectWait, if set, is how long such a request goes on waiting while no connection can be made, within
+	// ConfirmTimeout.
+	ConnectWait time.Duration
 	// MaxConnectionAge is the age from which the next poll replaces a connection, since a held one hides a dead
 	// listener and an expired certificate. Use time.Nanosecond to dial for every poll.
 	MaxConnectionAge time.Duration
@@ -92,6 +104,24 @@ type Target struct {
 	UserAgent string
 	// Gzip compresses requests.
 	Gzip bool
+
+	// Method, such as "shop.Cart/Ping", is a unary method to call with an empty message in place of the health
+	// service. It passes on OK.
+	Method string
+	// OKCodes pass as well as OK, if the server itself sent them. A health service that says NOT_SERVING still fails.
+	OKCodes []codes.Code
+	// AnyStatus passes every reply of the health service, whatever status it gives.
+	AnyStatus bool
+}
+
+// Validate returns an error if Method is not the full name of a method.
+func (t Target) Validate() error {
+	service, method, _ := strings.Cut(strings.TrimPrefix(t.Method, "/"), "/")
+	const nameChars = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
+	if t.Method != "" && (service == "" || method == "" || strings.Trim(service+method, nameChars) != "") {
+		return fmt.Errorf("the method %q is not a service's full name, a slash and a method, such as shop.Cart/Ping", t.Method)
+	}
+	return nil
 }
 
 func (t Target) withDefaults() Target {
@@ -129,11 +159,13 @@ func (c Check) WithDefaults() Check {
 	c.Target = c.Target.withDefaults()
 	c.Interval = cmp.Or(c.Interval, DefaultInterval)
 	c.Timeout = cmp.Or(c.Timeout, DefaultTimeout)
+	c.ConfirmTimeout = cmp.Or(c.ConfirmTimeout, DefaultConfirmTimeout)
 	c.MaxConnectionAge = cmp.Or(c.MaxConnectionAge, DefaultMaxConnectionAge)
 	return c
 }
 
 func (c Check) validate() error {
+	waits := []time.Duration{c.Interval, c.Timeout, c.ReplyTimeout, c.ConfirmTimeout, c.ConnectWait}
 	switch {
 	case c.Target.Addr == Address{}:
 		return errors.New("it has no address; set Target.Addr, or Target.Dialer")
@@ -141,10 +173,12 @@ func (c Check) validate() error {
 		return errors.New("its service is not valid UTF-8, which gRPC requires")
 	case !utf8.ValidString(c.Name) || strings.ContainsFunc(c.Name, func(r rune) bool { return !unicode.IsPrint(r) }):
 		return errors.New("its name holds an unprintable character; remove it, or give the check another name")
-	case min(c.Interval, c.Timeout, c.MaxConnectionAge) < 0 || max(c.Interval, c.Timeout) > maxDuration:
-		return errors.New("a duration is out of range; none may be negative, and interval and timeout are at most 24h")
+	case c.Service != "" && c.Target.ownMethod() != "":
+		return errors.New("its method is sent an empty message, so its service would be ignored; keep one")
+	case slices.Min(waits) < 0 || slices.Max(waits) > maxDuration || c.MaxConnectionAge < 0:
+		return errors.New("a duration is out of range; none may be negative, and all but a connection's age are at most 24h")
 	}
-	return nil
+	return c.Target.Validate()
 }
 
 // expiry is how long a result counts. The next one is due within Interval + Timeout.

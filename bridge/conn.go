@@ -19,6 +19,7 @@ type servingStatus = healthpb.HealthCheckResponse_ServingStatus
 type Conn struct {
 	target   Target
 	socket   *socket
+	wire     *recordingConn
 	channel  *grpc.ClientConn
 	expiries expiries
 
@@ -31,7 +32,7 @@ type Conn struct {
 // expiries holds when the certificates of a handshake expire, or zero where there was none.
 type expiries struct{ server, client time.Time }
 
-// Check asks for the status of one service.
+// Check asks for the status of one service. Whatever else the [Target] counts as a pass is SERVING too.
 func (c *Conn) Check(ctx context.Context, service string) (healthpb.HealthCheckResponse_ServingStatus, error) {
 	ctx, err := c.target.withHeaders(ctx)
 	if err != nil {
@@ -52,7 +53,7 @@ func (c *Conn) List(ctx context.Context) ([]string, error) {
 	}
 	reply, err := healthpb.NewHealthClient(c.channel).List(ctx, &healthpb.HealthListRequest{})
 	if err != nil {
-		return nil, rpcError(ctx, "", c.Lost(), err)
+		return nil, rpcError(ctx, failedRPC{err: err, lost: c.Lost()})
 	}
 	return slices.Sorted(maps.Keys(reply.GetStatuses())), nil
 }
@@ -79,15 +80,6 @@ func (t Target) withHeaders(ctx context.Context) (context.Context, *Error) {
 		return ctx, credentialsError(err)
 	}
 	return metadata.NewOutgoingContext(ctx, headers), nil
-}
-
-// check is Check for a ctx that already carries the headers.
-func (c *Conn) check(ctx context.Context, service string) (servingStatus, *Error) {
-	reply, err := healthpb.NewHealthClient(c.channel).Check(ctx, &healthpb.HealthCheckRequest{Service: service})
-	if err != nil {
-		return 0, rpcError(ctx, service, c.Lost(), err)
-	}
-	return reply.GetStatus(), nil
 }
 
 // Lost says whether the connection has ended, or the server has said that it will. The next RPC needs a new one.

@@ -26,6 +26,9 @@ func Dial(ctx context.Context, target Target, passed func(Layer)) (*Conn, error)
 	if passed == nil {
 		passed = func(Layer) {}
 	}
+	if err := target.Validate(); err != nil {
+		return nil, newError(LayerCredentials, Unknown, err)
+	}
 	conn, err := dialNow(ctx, target.withDefaults(), passed)
 	if err != nil {
 		return nil, err
@@ -97,8 +100,7 @@ func dial(ctx context.Context, t Target, in dialInputs, passed func(Layer)) (*Co
 
 	if !c.startHTTP2(ctx, w, cmp.Or(t.Authority, authority)) {
 		defer c.Close()
-		greeting, readErr := w.recorded()
-		return nil, http2Error(ctx, t.Addr, secured, greeting, readErr)
+		return nil, http2Error(ctx, t.Addr, secured, w.recorded())
 	}
 	passed(LayerHTTP2)
 	return c, nil
@@ -128,7 +130,7 @@ func (c *Conn) observeClientCertificate(config *tls.Config) *tls.Config {
 // startHTTP2 runs a gRPC channel over w, and says whether the server answered in HTTP/2.
 func (c *Conn) startHTTP2(ctx context.Context, w *recordingConn, authority string) bool {
 	c.usable, c.retire = context.WithCancel(context.Background())
-	w.ended = c.retire
+	c.wire, w.ended = w, c.retire
 
 	var used atomic.Bool
 	dialOnce := func(context.Context, string) (net.Conn, error) {
@@ -150,6 +152,7 @@ func (c *Conn) startHTTP2(ctx context.Context, w *recordingConn, authority strin
 		grpc.WithUserAgent(c.target.UserAgent),
 		grpc.WithDefaultCallOptions(calls...),
 		grpc.WithMaxHeaderListSize(maxReply),
+		grpc.WithStatsHandler(replyObserver{}),
 		grpc.WithDisableRetry(),
 		grpc.WithIdleTimeout(0),
 		// Only ctx may end the wait; grpc-go would give up after 20 s.
@@ -170,8 +173,8 @@ func (c *Conn) startHTTP2(ctx context.Context, w *recordingConn, authority strin
 	for state := channel.GetState(); state != connectivity.Ready; state = channel.GetState() {
 		if !channel.WaitForStateChange(ctx, state) {
 			// READY can come and go unseen, when a GOAWAY follows at once. That is a lost connection, not a failed dial.
-			greeting, _ := w.recorded()
-			return isSettingsFrame(greeting) && c.Lost()
+			heard := w.recorded()
+			return isSettingsFrame(heard.greeting) && !heard.refused() && c.Lost()
 		}
 	}
 	c.background.Go(func() {

@@ -92,7 +92,8 @@ func handshakeError(ctx context.Context, addr Address, err error) *Error {
 }
 
 // http2Error explains a connection that never became READY, from the server's first bytes and the first read error.
-func http2Error(ctx context.Context, addr Address, secured bool, greeting string, readErr error) *Error {
+func http2Error(ctx context.Context, addr Address, secured bool, heard recording) *Error {
+	greeting, readErr := heard.greeting, heard.readErr
 	unreachable := func(err error) *Error { return newError(LayerHTTP2, Unreachable, err) }
 	switch {
 	case tlsalert.Is(readErr):
@@ -102,6 +103,8 @@ func http2Error(ctx context.Context, addr Address, secured bool, greeting string
 		return unreachable(fmt.Errorf("%s: %w", addr, ErrHTTP1))
 	case strings.HasPrefix(greeting, "\x15\x03"): // a TLS alert record
 		return unreachable(fmt.Errorf("%s expects TLS, and the connection is plaintext", addr))
+	case heard.refused() && greeting[0] == 0:
+		return unreachable(fmt.Errorf("%s: %w", addr, heard.goAway))
 	case greeting != "" && !isSettingsFrame(greeting):
 		return unreachable(fmt.Errorf("%s does not speak HTTP/2; it began with %q", addr, greeting))
 	case expired(ctx):
@@ -118,23 +121,35 @@ func isSettingsFrame(greeting string) bool {
 	return len(greeting) > typeOffset && greeting[0] == 0 && greeting[typeOffset] == typeSettings
 }
 
-// rpcError explains a failed RPC. lost says that the connection ended with it.
-func rpcError(ctx context.Context, service string, lost bool, err error) *Error {
-	s := status.Convert(err)
+// failedRPC is what is known about an RPC that ended in an error.
+type failedRPC struct {
+	err             error
+	method, service string // method is empty for the health service's own
+	sent            bool   // the status is the server's, and not one that grpc-go made up
+	lost            bool   // the connection ended with it
+}
+
+func rpcError(ctx context.Context, rpc failedRPC) *Error {
+	s, err := status.Convert(rpc.err), rpc.err
 	state, cause := Rejected, fmt.Sprintf("%s: %s", codeName(s.Code()), s.Message())
 	switch code := s.Code(); {
 	case code == codes.DeadlineExceeded, expired(ctx):
 		state, cause = Timeout, "no reply by the deadline: "+cause
-	case lost && (strings.Contains(s.Message(), "COMPRESSION_ERROR") || strings.Contains(s.Message(), "PROTOCOL_ERROR")):
+	case rpc.lost && (strings.Contains(s.Message(), "COMPRESSION_ERROR") || strings.Contains(s.Message(), "PROTOCOL_ERROR")):
 		// Headers a little over the cap end the stream, with INTERNAL. Far over it they end the connection,
 		// with UNAVAILABLE, but the fault is the same.
 		cause = "the reply is malformed, or its headers are over 16 KiB: " + s.Message()
 	case code == codes.Unavailable:
 		state = Unreachable
+	case rpc.method != "":
+		cause = rpc.method[1:] + ": " + cause
 	case code == codes.NotFound:
-		cause = fmt.Sprintf("the server knows no service %q: %s", service, cause)
+		cause = fmt.Sprintf("the server knows no service %q: %s", rpc.service, cause)
 	case code == codes.Unimplemented && !strings.Contains(s.Message(), "gzip"):
-		cause = "the server has no grpc.health.v1.Health service: " + cause
+		cause = ErrNoHealthService.Error() + ": " + cause
+		if rpc.sent {
+			err = fmt.Errorf("%w: %w", ErrNoHealthService, err)
+		}
 	}
 	return &Error{Layer: LayerRPC, State: state, Cause: safeCause(cause, headerValues(ctx)), Err: err}
 }

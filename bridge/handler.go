@@ -97,7 +97,8 @@ func (b *Bridge) answerChecks(r *http.Request, asked route.Route, name string) r
 		return response{code: http.StatusNotFound, body: err.Error() + "\n"}
 	}
 
-	now, draining, strict := time.Now(), asked == route.Ready && b.draining.Load(), isOn(query, "strict")
+	now, draining := time.Now(), asked == route.Ready && b.draining.Load()
+	strict := isOn(query, "strict") || route.SaysStrict(r.URL.EscapedPath())
 	var stale []*monitor
 	code, answers := http.StatusOK, make([]answer, len(checks))
 	for i, m := range checks {

@@ -34,7 +34,7 @@ func (s *socket) Close() (err error) {
 }
 
 // recordingConn is a connection, past any handshake, as grpc-go sees it. It keeps what grpc-go would flatten into a
-// string: how the server began and why reading ended.
+// string: how the server began, whether it sent GOAWAY, and why reading ended.
 type recordingConn struct {
 	net.Conn
 	protocol string
@@ -45,7 +45,18 @@ type recordingConn struct {
 	mu       sync.Mutex
 	greeting string
 	readErr  error
+	goAway   goAwayFinder
 }
+
+// recording is what a recordingConn has seen so far.
+type recording struct {
+	greeting string
+	readErr  error
+	goAway   *GoAwayError // the first, whatever its code
+}
+
+// refused says whether the server ended the connection with an HTTP/2 error.
+func (r recording) refused() bool { return r.goAway != nil && r.goAway.Code != 0 }
 
 func (w *recordingConn) Read(p []byte) (int, error) {
 	const greetingSize = 16
@@ -53,6 +64,7 @@ func (w *recordingConn) Read(p []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.greeting += string(p[:min(n, greetingSize-len(w.greeting))])
+	w.goAway.scan(p[:n])
 	if w.readErr == nil {
 		w.readErr = err
 	}
@@ -65,8 +77,8 @@ func (w *recordingConn) Read(p []byte) (int, error) {
 func (w *recordingConn) Write(p []byte) (int, error) {
 	n, err := w.Conn.Write(p)
 	if err != nil {
-		if greeting, _ := w.recorded(); greeting == "" && w.SetReadDeadline(time.Now().Add(linger)) == nil {
-			_, _ = w.Read(make([]byte, 16))
+		if w.recorded().greeting == "" && w.SetReadDeadline(time.Now().Add(linger)) == nil {
+			_, _ = w.Read(make([]byte, 64))
 		}
 	}
 	return n, err
@@ -77,10 +89,10 @@ func (w *recordingConn) Close() error {
 	return w.Conn.Close()
 }
 
-func (w *recordingConn) recorded() (greeting string, readErr error) {
+func (w *recordingConn) recorded() recording {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.greeting, w.readErr
+	return recording{w.greeting, w.readErr, w.goAway.found}
 }
 
 // finishedHandshake tells grpc-go about a handshake that has already been made. It decides the :scheme.

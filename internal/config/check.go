@@ -43,12 +43,16 @@ func CheckKeys(flags []string) string {
 
 // Bind returns c as the library takes it, reaching its server through target.
 func (c Check) Bind(target bridge.Target) bridge.Check {
+	target.Method, target.OKCodes, target.AnyStatus = c.Method, c.OKCodes, c.AnyStatus
 	return bridge.Check{
 		Name:             c.Name,
 		Target:           target,
 		Service:          c.Service,
 		Interval:         c.Interval,
 		Timeout:          c.Timeout,
+		ReplyTimeout:     c.ReplyTimeout,
+		ConfirmTimeout:   c.ConfirmTimeout,
+		ConnectWait:      c.ConnectWait,
 		MaxConnectionAge: cmp.Or(c.MaxConnectionAge, time.Nanosecond),
 		Watch:            c.Watch,
 	}
@@ -70,6 +74,8 @@ func parseCheck(d draft, text string, getenv Getenv) ([]Check, error) {
 		key := field.key()
 		_, value, hasValue := strings.Cut(field.text, "=")
 		switch f := fs.Lookup(key); {
+		case f == nil && !hasValue && i > 0 && layer[i-1].name == "ok-codes": // the list goes on
+			key, value = "ok-codes", field.text
 		case f == nil && (!hasValue || i > 0 && layer[i-1].name == "rpc-header"):
 			// The field may be the rest of a secret header, so the error does not show it.
 			return nil, fmt.Errorf(`field %d is not a known key=value; a field that holds a comma goes in double quotes, as in "rpc-header=a: b,c"`, i+1)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/healthbridge/healthbridge/bridge"
 	"github.com/healthbridge/healthbridge/internal/printable"
 )
 
@@ -23,7 +24,9 @@ type Probe struct {
 	// Target's fields about polling are at their defaults, and its Timeout is the sum of the two below.
 	Target
 	ConnectTimeout, RPCTimeout time.Duration
-	Verbose                    bool
+	// RPCTimeoutGiven says that RPCTimeout was written out, and is not the default.
+	RPCTimeoutGiven bool
+	Verbose         bool
 	// Ignored is the first word that is not a flag and all after it, where Go's flag syntax stops reading.
 	Ignored []string
 }
@@ -44,8 +47,9 @@ func IsProbeCommand(program string) bool {
 // probeFlags returns the target flags that make sense for one check, bound to d, and -v.
 func probeFlags(d *draft, verbose *bool) *pflag.FlagSet {
 	fs := newFlagSet("Flags")
+	polling := []string{"interval", "timeout", "reply-timeout", "confirm-timeout", "connect-wait", "max-connection-age", "watch"}
 	d.flags().VisitAll(func(f *pflag.Flag) {
-		if !slices.Contains([]string{"interval", "timeout", "max-connection-age", "watch"}, f.Name) {
+		if !slices.Contains(polling, f.Name) {
 			fs.AddFlag(f)
 		}
 	})
@@ -90,7 +94,14 @@ func ParseProbe(args []string) (Probe, error) {
 	if len(d.services) > 0 {
 		p.Service = d.services[len(d.services)-1]
 	}
+	if p.Method != "" {
+		check := Check{Name: "probe", Target: p.Target}.Bind(bridge.Target{Addr: p.Addr})
+		if err := (bridge.Config{Checks: []bridge.Check{check}}).Validate(); err != nil {
+			return Probe{}, fmt.Errorf("-method: %w", errors.Unwrap(err))
+		}
+	}
 	p.ConnectTimeout, p.RPCTimeout = d.connectBudget(), d.rpcBudget()
+	p.RPCTimeoutGiven = d.rpcTimeout != 0
 	p.Timeout = p.ConnectTimeout + min(p.RPCTimeout, forever-p.ConnectTimeout)
 	return p, nil
 }

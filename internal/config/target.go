@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+	"google.golang.org/grpc/codes"
 
 	"github.com/healthbridge/healthbridge/bridge"
 )
@@ -19,8 +20,15 @@ type Target struct {
 	Service          string
 	Interval         time.Duration
 	Timeout          time.Duration
+	ReplyTimeout     time.Duration // 0 is none
+	ConfirmTimeout   time.Duration // 0 is the bridge's default
+	ConnectWait      time.Duration
 	MaxConnectionAge time.Duration // 0 dials for every poll
 	Watch            bool
+
+	Method    string
+	OKCodes   []codes.Code
+	AnyStatus bool
 
 	TLS      TLS
 	SPIFFE   bool
@@ -69,10 +77,17 @@ func (d *draft) pollFlags() *pflag.FlagSet {
 	fs := newFlagSet("What to check")
 	fs.Var(scalar[bridge.Address]{&d.Addr, "ADDRESS", bridge.ParseAddress}, "addr", "host:port, :port, unix:///path or unix-abstract:name")
 	fs.Var(&list[string]{dest: &d.services, kind: "NAME", parse: verbatim}, "service", `service to ask about; "" is the whole server`)
+	fs.Var(scalar[string]{&d.Method, "SERVICE/METHOD", parseMethod}, "method", "call this unary method with an empty message instead; OK passes")
+	fs.Var(newCodeList(&d.OKCodes), "ok-codes", "gRPC codes that pass as well as OK, by name or number")
+	boolFlag(fs, &d.AnyStatus, "any-status", "pass whatever status the health service gives, NOT_SERVING too")
 	fs.Var(duration(&d.Interval, time.Millisecond, day), "interval", "from the start of one poll to the next")
 	fs.Var(duration(&d.Timeout, time.Nanosecond, day), "timeout", "one deadline for dial, handshake and RPC")
 	fs.Var(duration(&d.connectTimeout, time.Nanosecond, forever), "connect-timeout", "with --rpc-timeout (1s each), sets --timeout to their sum")
 	fs.Var(duration(&d.rpcTimeout, time.Nanosecond, forever), "rpc-timeout", "see --connect-timeout")
+	fs.Var(duration(&d.ReplyTimeout, 0, day), "reply-timeout", "a deadline for the RPC alone, within --timeout")
+	fs.Var(zeroIsAtOnce{duration(&d.ConfirmTimeout, 0, day), &d.ConfirmTimeout}, "confirm-timeout",
+		"how long a failing request may wait for a new poll (default "+bridge.DefaultConfirmTimeout.String()+")")
+	fs.Var(duration(&d.ConnectWait, 0, day), "connect-wait", "how long it waits for the app to listen, within --confirm-timeout")
 	fs.Var(duration(&d.MaxConnectionAge, 0, forever), "max-connection-age", "replace a connection this old; 0 dials for every poll")
 	boolFlag(fs, &d.Watch, "watch", "poll as soon as a Watch stream reports a change; can harm Python servers")
 	return fs

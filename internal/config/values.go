@@ -116,6 +116,18 @@ func duration(dest *time.Duration, least, most time.Duration) pflag.Value {
 	}}
 }
 
+// zeroIsAtOnce is a duration flag whose destination is 0 while it is not given, so it stores a given 0 as 1ns.
+type zeroIsAtOnce struct {
+	pflag.Value
+	dest *time.Duration
+}
+
+func (z zeroIsAtOnce) Set(text string) error {
+	err := z.Value.Set(text)
+	*z.dest = max(*z.dest, time.Nanosecond)
+	return err
+}
+
 func count(dest *int) pflag.Value {
 	return scalar[int]{dest, "N", func(text string) (int, error) {
 		n, err := strconv.Atoi(strings.TrimSpace(text))

@@ -50,9 +50,21 @@ func Parse(escapedPath string) (_ Route, name string) {
 	if len(parts) == 0 || escapedPath == "*" { // load balancers send "OPTIONS /" and "OPTIONS *"
 		return Ready, ""
 	}
+	if parts[0] == strictLive {
+		parts[0] = string(Live)
+	}
 	name, err := url.PathUnescape(strings.Join(parts[1:], "/"))
 	if r := Route(parts[0]); err == nil && (r.ReportsOnApp() || r.Served() && name == "") {
 		return r, name
 	}
 	return Other, ""
+}
+
+// Names returns the names of the checks that a path's name asks about: those between its commas, unless the whole
+// is a known name.
+func Names(name string, known func(string) bool) []string {
+	if known(name) {
+		return []string{name}
+	}
+	return strings.Split(name, ",")
 }

@@ -59,6 +59,9 @@ func (b *Builder) Build(flags config.Target) bridge.Target {
 		Authority: flags.Authority,
 		UserAgent: cmp.Or(flags.UserAgent, "healthbridge/"+version.String()),
 		Gzip:      flags.Gzip,
+		Method:    flags.Method,
+		OKCodes:   flags.OKCodes,
+		AnyStatus: flags.AnyStatus,
 	}
 	switch {
 	case flags.TLS.Enabled:
