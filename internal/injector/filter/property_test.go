@@ -51,8 +51,7 @@ func TestAnyPodIsConvertedFaithfully(t *testing.T) {
 			originals := podspec.Containers(&s.pod.Spec)[i].Probes()
 			for j, probe := range c.Probes() {
 				s.checkTarget(t, c, probe, sidecar, settings)
-				checkTime(t, originals[j], probe, s.argv[probe.Path.String()])
-				probe.ProbeHandler, probe.FailureThreshold = originals[j].ProbeHandler, originals[j].FailureThreshold
+				probe.ProbeHandler = originals[j].ProbeHandler
 			}
 		}
 		// With the sidecar and the record gone and the handlers back, nothing else may differ.
@@ -83,34 +82,14 @@ func (s *sample) checkTarget(t *rapid.T, c podspec.Container, probe podspec.Prob
 
 	got, want := settings.Checks[i].Target, original.Target
 	period := time.Duration(cmp.Or(probe.PeriodSeconds, 10)) * time.Second
-	if probe.Role != podspec.Startup && got.Interval > max(period/2, time.Second) || got.Timeout < max(want.Timeout, 3*time.Second) {
-		t.Fatalf("a probe every %v that may take %v became a poll every %v of %v", period, want.Timeout, got.Interval, got.Timeout)
+	if probe.Role != podspec.Startup && got.Interval > max(period/2, time.Second) {
+		t.Fatalf("a probe every %v became a poll every %v", period, got.Interval)
 	}
-	got.Interval, got.Timeout = want.Interval, want.Timeout
+	// test/twins holds the deadlines to what they are for.
+	got.Interval, got.Timeout, got.ReplyTimeout, got.ConfirmTimeout, got.ConnectWait = want.Interval, want.Timeout, 0, 0, 0
 	want.UserAgent = cmp.Or(want.UserAgent, "grpc_health_probe")
 	if got, want := onVolumes(got, sidecar.VolumeMounts), onVolumes(want, c.VolumeMounts); !reflect.DeepEqual(got, want) {
 		t.Fatalf("%s: the bridge reads\n%q\nand the probe had\n%q", probe.Path, got, want)
-	}
-}
-
-// checkTime runs kubelet's loop against an app that never listens, and against one that never answers.
-func checkTime(t *rapid.T, before, after podspec.Probe, argv []string) {
-	// untilRestart counts from the start of the first run, if each would take this long.
-	untilRestart := func(probe podspec.Probe, takes time.Duration) (now time.Duration) {
-		takes = min(takes, time.Duration(cmp.Or(probe.TimeoutSeconds, 1))*time.Second)
-		for run := range cmp.Or(probe.FailureThreshold, 3) {
-			due := time.Duration(run*cmp.Or(probe.PeriodSeconds, 10)) * time.Second
-			now = max(now, due) + takes
-		}
-		return now
-	}
-	original, _ := config.ParseProbe(argv)
-	had := max(untilRestart(before, original.ConnectTimeout), untilRestart(before, original.RPCTimeout))
-	if has := untilRestart(after, 0); before.Role != podspec.Readiness && has < had-time.Second {
-		t.Fatalf("%s: the app had %v before a restart, and has %v", before.Path, had, has)
-	}
-	if had-untilRestart(before, 0) < time.Second && after.FailureThreshold != before.FailureThreshold {
-		t.Fatalf("%s: failureThreshold changed for no reason", before.Path)
 	}
 }
 

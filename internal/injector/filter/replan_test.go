@@ -102,16 +102,14 @@ func TestASecondRun(t *testing.T) {
 			edits: []string{"restartPolicy: Always", "restartPolicy: Always\n          workingDir: /"},
 			flags: "--classic", want: []string{"workingDir: /", "!initContainers", "!restartPolicy: Always"},
 		},
-		"a renamed container":              {edits: []string{"- name: app", "- name: web"}, want: []string{"/readyz/web", "name=web", "failureThreshold: 19"}},
+		"a renamed container":              {edits: []string{"- name: app", "- name: web"}, want: []string{"/readyz/web", "name=web"}},
 		"an opt-out":                       {edits: []string{"{app: cart}", `{healthbridge/inject: "false"}`}, flags: "--image=second:1", same: true, want: []string{"the pod opts out"}},
 		"a bad annotation":                 {edits: []string{"annotations:", "annotations:\n        healthbridge/port: '1'"}, flags: "--image=second:1", same: true, want: []string{"from 1024"}},
 		"flags that clash with the record": {flags: "--memory-request=128Mi", same: true, want: []string{"from an earlier run, --memory-request 128Mi is over"}},
 
-		"a period edited by hand":    {edits: []string{"periodSeconds: 4", "periodSeconds: 6"}, want: []string{"periodSeconds: 6", "interval=3s"}},
-		"a threshold edited by hand": {edits: []string{"failureThreshold: 19", "failureThreshold: 7"}, same: true},
-		"that, and a new period": {
-			edits: []string{"failureThreshold: 19", "failureThreshold: 7\n            periodSeconds: 1"}, flags: "--port=2000", want: []string{"failureThreshold: 7", "!goes from"},
-		},
+		"a period edited by hand":       {edits: []string{"periodSeconds: 4", "periodSeconds: 6"}, want: []string{"periodSeconds: 6", "interval=3s"}},
+		"a timeout edited by hand":      {edits: []string{"timeoutSeconds: 62", "timeoutSeconds: 9"}, want: []string{"timeoutSeconds: 9", "confirm-timeout=8.95s"}},
+		"a threshold edited by hand":    {edits: []string{"timeoutSeconds: 62", "timeoutSeconds: 62\n            failureThreshold: 7"}, same: true},
 		"a pod that cannot be read now": {edits: []string{"periodSeconds: 4", "periodSeconds: often"}, flags: "--image=second:1", same: true, want: []string{"would refuse this pod"}},
 		"a path edited by hand":         {edits: []string{"/readyz/app", "/healthz/app"}, same: true, want: []string{`kept: the handler of readinessProbe of "app"`}},
 		"that, and a new port":          {edits: []string{"/readyz/app", "/healthz/app"}, flags: "--port=2000", want: []string{"/readyz/app", "lost: the handler of readinessProbe"}},
@@ -125,7 +123,7 @@ func TestASecondRun(t *testing.T) {
 		},
 		"a variable edited by hand": {edits: []string{listenValue, `value: "0.0.0.0:28086"`}, flags: "--port=2000", want: []string{`":2000"`, "lost: the sidecar's env"}},
 		"a probe that is the app's own now": {
-			edits: []string{"path: /readyz/app", "{path: /ready, port: 80}\n            x:"}, want: []string{"{path: /ready, port: 80}", "interval=30s"},
+			edits: []string{"path: /readyz/app.readiness", "{path: /ready, port: 80}\n            x:"}, want: []string{"{path: /ready, port: 80}", "interval=30s"},
 		},
 		"a field that is newer than the injector": {
 			edits: []string{"image: first:1", "image: first:1\n          newField: 1"}, flags: "--image=second:1", want: []string{"newField: 1", "kept: the sidecar's newField"},
@@ -162,11 +160,6 @@ func TestASecondRun(t *testing.T) {
 			checkFixedPoint(t, out, o)
 		})
 	}
-}
-
-func TestATimeoutThatIsRaisedByHandChangesNoOtherTiming(t *testing.T) {
-	first, _ := rewrite(t, "input", edit(t, []byte(workload), "timeoutSeconds: 62", "timeoutSeconds: 1"), options(t))
-	checkFixedPoint(t, edit(t, first, "timeoutSeconds: 1", "timeoutSeconds: 5\n            failureThreshold: 7"), options(t))
 }
 
 func TestANewerInjectorAloneChangesNothing(t *testing.T) {
@@ -223,7 +216,7 @@ func TestTheLimitsOfAnEarlierInputStillHold(t *testing.T) {
 
 func TestUninjectAfterEditsByHand(t *testing.T) {
 	first, _ := rewrite(t, "input", []byte(workload), options(t))
-	out, result := uninject(t, edit(t, first, "failureThreshold: 19", "failureThreshold: 7", "periodSeconds: 4", "periodSeconds: 6", "cpu: 10m", "cpu: 15m"))
+	out, result := uninject(t, edit(t, first, "timeoutSeconds: 62", "failureThreshold: 7", "periodSeconds: 4", "periodSeconds: 6", "cpu: 10m", "cpu: 15m"))
 	expectAll(t, out, result, "failureThreshold: 7", "periodSeconds: 6", "lost: the sidecar's resources", "!httpGet", "!annotations")
 
 	// A mesh has put its proxy between kubelet and the sidecar.

@@ -153,7 +153,6 @@ func (p *Plan) describe(change record.Change, admission bool) {
 	for _, note := range p.Notes {
 		if note.Outcome == Converted {
 			unchanged[note.Path.String()] = !change.Rewritten[note.Path.String()]
-			unchanged[note.Path.Join(thresholdField).String()] = true
 		}
 	}
 	newLiveness := false

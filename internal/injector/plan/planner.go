@@ -124,8 +124,8 @@ func (p *planner) addCheck(c *model.Container, name string, target model.Target)
 	return nil
 }
 
-// record notes that a probe gets a new handler, and returns its entry in the pod's record.
-func (p *planner) record(c *candidate, handler corev1.ProbeHandler, text string) *record.Probe {
+// record notes that a probe gets a new handler, and enters it in the pod's record.
+func (p *planner) record(c *candidate, handler corev1.ProbeHandler, text string) {
 	for _, caution := range c.Cautions {
 		p.note(Caution, c.Probe, c.rule, caution)
 	}
@@ -134,7 +134,6 @@ func (p *planner) record(c *candidate, handler corev1.ProbeHandler, text string)
 		Container: c.Container.Name, Role: c.Role,
 		Original: corev1.Probe{ProbeHandler: c.ProbeHandler}, Written: corev1.Probe{ProbeHandler: handler},
 	})
-	return &p.Probes[len(p.Probes)-1]
 }
 
 func (p *planner) leave(probe *model.Probe, why error) {

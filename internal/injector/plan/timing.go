@@ -1,18 +1,27 @@
 package plan
 
 import (
-	"math"
+	"cmp"
 	"time"
 
+	"github.com/healthbridge/healthbridge/bridge"
+	"github.com/healthbridge/healthbridge/internal/config"
 	"github.com/healthbridge/healthbridge/internal/injector/model"
 	"github.com/healthbridge/healthbridge/internal/injector/podspec"
 )
 
-const thresholdField = "failureThreshold"
-
-// startupInterval is the interval of a check that only a startup probe asks for. Nothing reads it once the app has
-// started, and until then the bridge polls again whenever a probe is about to fail.
-const startupInterval = 30 * time.Second
+const (
+	// startupInterval is the interval of a check that only a startup probe asks for. Nothing reads it once the app has
+	// started, and until then the bridge polls again whenever a probe is about to fail.
+	startupInterval = 30 * time.Second
+	// margin is how long before kubelet gives up the bridge does, so that the pod's events get the cause. It is small
+	// because a pass in that time is lost, while a failure that comes too late is still a failure.
+	margin = 50 * time.Millisecond
+	// firstRedial is how long grpc-go waits after a refused dial. A probe that waits no longer than this dials once.
+	firstRedial = time.Second
+	// longestWait is the most that the bridge takes for any deadline.
+	longestWait = 24 * time.Hour
+)
 
 // interval is half the period of a probe that runs for the container's whole life, so that each run reads a result
 // that is newer than the last one did.
@@ -23,21 +32,25 @@ func interval(probe *model.Probe) time.Duration {
 	return max(probe.Period()/2, time.Second)
 }
 
-// extendedFailures returns the failureThreshold that gives an app as long before a restart as this probe did, to
-// within a second, and how long that was. The threshold is 0 if the probe's own will do.
-//
-// The probe waited for an app that was not there yet, and kubelet starts no run until the last has ended. The bridge
-// answers at once, so the same number of runs can be over much sooner.
-func extendedFailures(probe *model.Probe, w model.Waits) (threshold int32, allowedSeconds float64) {
-	each := min(w.Limit, max(w.Connect, w.RPC))
-	if probe.Role == podspec.Readiness || each <= time.Second {
-		return 0, 0
+// setDeadlines makes a check wait as its probe did. A failing run then takes as long as it used to, so the probe's
+// failureThreshold still stands for the same time. Deadlines that an annotation gave are kept.
+func setDeadlines(t *config.Target, w model.Waits) {
+	limit := min(w.Limit, longestWait)
+	connect, rpc := min(w.Connect, limit), min(w.RPC, longestWait)
+
+	t.ConfirmTimeout = cmp.Or(t.ConfirmTimeout, max(limit-margin, limit/2))
+	if connect > firstRedial {
+		t.ConnectWait = cmp.Or(t.ConnectWait, connect)
 	}
-	last := min(w.Limit.Seconds(), w.Connect.Seconds()+w.RPC.Seconds()) // an app may appear late, and then answer slowly
-	allowedSeconds = float64(probe.Failures()-1)*max(probe.Period(), each).Seconds() + last
-	needed := math.Ceil((allowedSeconds-1)/probe.Period().Seconds()) + 1
-	if needed <= float64(probe.Failures()) {
-		return 0, 0
+	if t.Timeout != 0 {
+		return
 	}
-	return int32(min(needed, math.MaxInt32)), allowedSeconds
+	// Unless the probe says otherwise, a reply gets the bridge's default, which is what saves a throttled app.
+	t.Timeout = max(min(connect+rpc, w.Total, longestWait), bridge.DefaultTimeout)
+	if !w.RPCWritten {
+		rpc = max(rpc, bridge.DefaultTimeout)
+	}
+	if rpc < t.Timeout {
+		t.ReplyTimeout = cmp.Or(t.ReplyTimeout, rpc)
+	}
 }

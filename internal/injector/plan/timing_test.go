@@ -2,35 +2,77 @@ package plan_test
 
 import (
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
-
-	"github.com/healthbridge/healthbridge/internal/injector/plan"
 )
 
 func execProbe(field, arguments, timing string) string {
 	return fmt.Sprintf("%s: {exec: {command: [sh, -c, 'grpc_health_probe -addr=:80 %s']}, %s}", field, arguments, timing)
 }
 
-func TestAnAppKeepsItsTimeBeforeARestart(t *testing.T) {
-	for _, tt := range []struct {
-		field, arguments, timing string
-		want                     int32 // 0 if failureThreshold stays
-	}{
-		{"startupProbe", "-connect-timeout=60s", "timeoutSeconds: 62", 19}, // 60 + 60 + 61 s
-		{"startupProbe", "-connect-timeout=60s", "timeoutSeconds: 62, failureThreshold: 1, periodSeconds: 1", 61},
-		{"startupProbe", "-connect-timeout=60s", "", 0}, // kubelet ended it after a second
-		{"startupProbe", "", "timeoutSeconds: 5, periodSeconds: 1, failureThreshold: 60", 0},
-		{"livenessProbe", "-rpc-timeout=5s", "timeoutSeconds: 5", 4},
-		{"readinessProbe", "-connect-timeout=60s", "timeoutSeconds: 62", 0},
-		{"startupProbe", "-connect-timeout=23h", "timeoutSeconds: 2000000000, failureThreshold: 2000000000", 1<<31 - 1},
-	} {
-		planned := sample{container: only(tt.field, execProbe(tt.field, tt.arguments, tt.timing))}.plan(t)
-		if got := planned.Probes[0].Written.FailureThreshold; got != tt.want {
-			t.Errorf("%v: got %d", tt, got)
+// deadlines returns the keys of each check that say how long it waits.
+func deadlines(t *testing.T, s sample) (checks []string) {
+	t.Helper()
+	for _, arg := range s.sidecar(t).Args {
+		if strings.HasPrefix(arg, "--check=") {
+			checks = append(checks, strings.Join(regexp.MustCompile(`[a-z-]*(timeout|wait)=[^,]*`).FindAllString(arg, -1), " "))
 		}
-		if tt.want != 0 {
-			expectNote(t, planned, plan.Caution, fmt.Sprintf(" to %d: ", tt.want))
+	}
+	return checks
+}
+
+func TestACheckWaitsAsItsProbeDid(t *testing.T) {
+	for _, tt := range []struct{ arguments, timing, want string }{
+		{"", "", "confirm-timeout=950ms"},
+		{"", "timeoutSeconds: 5", "confirm-timeout=4.95s"},
+		{"-rpc-timeout=500ms", "", "reply-timeout=500ms confirm-timeout=950ms"},
+		{"-rpc-timeout=1s", "", "reply-timeout=1s confirm-timeout=950ms"}, // the default, but written out
+		{"-rpc-timeout=5s", "timeoutSeconds: 5", "timeout=6s reply-timeout=5s confirm-timeout=4.95s"},
+		{"-connect-timeout=60s", "timeoutSeconds: 62", "timeout=1m1s reply-timeout=3s confirm-timeout=1m1.95s connect-wait=1m0s"},
+		{"-connect-timeout=60s", "", "confirm-timeout=950ms"}, // kubelet ended it after a second
+		{"-connect-timeout=10s -rpc-timeout=1s", "timeoutSeconds: 12", "timeout=11s reply-timeout=1s confirm-timeout=11.95s connect-wait=10s"},
+		{"-connect-timeout=99h -rpc-timeout=99h", "timeoutSeconds: 2000000000", "timeout=24h0m0s confirm-timeout=23h59m59.95s connect-wait=24h0m0s"},
+	} {
+		s := sample{container: execProbe("readinessProbe", tt.arguments, tt.timing)}
+		if got := deadlines(t, s); !slices.Equal(got, []string{tt.want}) {
+			t.Errorf("%q with %q: got %q, want %q", tt.arguments, tt.timing, got, tt.want)
+		}
+	}
+}
+
+func TestProbesShareACheckOnlyIfTheyWaitAlike(t *testing.T) {
+	for _, tt := range []struct {
+		arguments, timing string
+		checks            int
+	}{
+		{"", "periodSeconds: 2, failureThreshold: 30, initialDelaySeconds: 5", 1},
+		{"-connect-timeout=250ms", "timeoutSeconds: 1", 1},
+		{"", "timeoutSeconds: 2", 2},
+		{"-rpc-timeout=1s", "", 2},
+		{"-connect-timeout=60s", "timeoutSeconds: 62", 2},
+	} {
+		s := sample{container: execProbe("livenessProbe", "", "") + ", " + execProbe("readinessProbe", "", "") + ", " + execProbe("startupProbe", tt.arguments, tt.timing)}
+		if got := deadlines(t, s); len(got) != tt.checks || got[0] != "confirm-timeout=950ms" {
+			t.Errorf("%v: got %q", tt, got)
+		}
+	}
+}
+
+func TestTheAnnotationsDeadlinesReplaceTheProbes(t *testing.T) {
+	for args, want := range map[string]string{
+		"--timeout=9s":         "confirm-timeout=11.95s connect-wait=10s",
+		"--reply-timeout=9s":   "timeout=11s confirm-timeout=11.95s connect-wait=10s",
+		"--confirm-timeout=9s": "timeout=11s reply-timeout=1s connect-wait=10s",
+		"--connect-wait=9s":    "timeout=11s reply-timeout=1s confirm-timeout=11.95s",
+	} {
+		s := sample{
+			metadata:  "annotations: {healthbridge/args: " + args + "}",
+			container: execProbe("readinessProbe", "-connect-timeout=10s -rpc-timeout=1s", "timeoutSeconds: 12"),
+		}
+		if got := deadlines(t, s); !slices.Equal(got, []string{want}) {
+			t.Errorf("%s: got %q, want %q", args, got, want)
 		}
 	}
 }
@@ -45,12 +87,4 @@ func TestTheIntervalFollowsTheLastingProbes(t *testing.T) {
 			}
 		}
 	}
-}
-
-// only drops a sample's usual readiness probe, unless the given probe replaces it.
-func only(field, probe string) string {
-	if field == "readinessProbe" {
-		return probe
-	}
-	return "readinessProbe: null, " + probe
 }

@@ -117,7 +117,8 @@ type tuning struct {
 
 // tunable are the bridge's flags that neither choose a target nor need a file or another listener.
 var tunable = []string{
-	"interval", "timeout", "connect-timeout", "rpc-timeout", "max-connection-age", "watch", "rpc-header", "authority", "user-agent", "gzip",
+	"interval", "timeout", "connect-timeout", "rpc-timeout", "reply-timeout", "confirm-timeout", "connect-wait",
+	"max-connection-age", "watch", "rpc-header", "authority", "user-agent", "gzip",
 	"failure-threshold", "success-threshold", "drain", "listen-http2", "log-level", "log-format", "v",
 }
 
@@ -179,7 +180,13 @@ func (t tuning) apply(target *model.Target) {
 		case "interval":
 			target.Interval = defaults.Interval
 		case "timeout", "connect-timeout", "rpc-timeout":
-			target.Timeout = defaults.Timeout
+			target.Timeout, target.ReplyTimeout = defaults.Timeout, defaults.ReplyTimeout
+		case "reply-timeout":
+			target.ReplyTimeout = defaults.ReplyTimeout
+		case "confirm-timeout":
+			target.ConfirmTimeout = defaults.ConfirmTimeout
+		case "connect-wait":
+			target.ConnectWait = defaults.ConnectWait
 		case "user-agent":
 			target.UserAgent = ""
 		case "authority":

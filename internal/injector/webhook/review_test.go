@@ -80,7 +80,7 @@ func TestThePatchGivesTheInjectedPod(t *testing.T) {
 	const sidecar = `
     - name: healthbridge
       image: healthbridge:test
-      args: [--wait-for-credentials, "--check=name=app,addr=:80,interval=2s,user-agent=grpc_health_probe"]
+      args: [--wait-for-credentials, "--check=name=app,addr=:80,interval=2s,confirm-timeout=950ms,user-agent=grpc_health_probe"]
       env: [{name: HEALTHBRIDGE_LISTEN, value: ":28086"}]
       ports: [{name: healthbridge, containerPort: 28086}]
       resources: {}

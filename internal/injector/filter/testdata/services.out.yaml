@@ -35,12 +35,12 @@ spec:
         image: example.com/stock:1
         readinessProbe:
           httpGet:
-            path: /readyz/stock
+            path: /readyz/stock.readiness
             port: 28087
           periodSeconds: 4
         livenessProbe:
           httpGet:
-            path: /livez/stock?strict
+            path: /livez/stock.liveness?strict
             port: 28087
           periodSeconds: 30
       initContainers:
@@ -48,10 +48,11 @@ spec:
         image: healthbridge:test
         args:
         - --wait-for-credentials
-        - --check=name=cart.liveness,addr=:7070,service=liveness,interval=5s,user-agent=grpc_health_probe
-        - --check=name=cart.readiness,addr=:7070,service=readiness,interval=2.5s,user-agent=grpc_health_probe
-        - --check=name=cart.startup,addr=:7070,service=startup,interval=30s,user-agent=grpc_health_probe
-        - --check=name=stock,addr=:7071,interval=2s,timeout=10s,user-agent=grpc_health_probe
+        - --check=name=cart.liveness,addr=:7070,service=liveness,interval=5s,confirm-timeout=3.95s,user-agent=grpc_health_probe
+        - --check=name=cart.readiness,addr=:7070,service=readiness,interval=2.5s,confirm-timeout=950ms,user-agent=grpc_health_probe
+        - --check=name=cart.startup,addr=:7070,service=startup,interval=30s,confirm-timeout=950ms,user-agent=grpc_health_probe
+        - --check=name=stock.liveness,addr=:7071,interval=15s,timeout=10s,reply-timeout=9s,confirm-timeout=950ms,user-agent=grpc_health_probe
+        - --check=name=stock.readiness,addr=:7071,interval=2s,confirm-timeout=950ms,user-agent=grpc_health_probe
         ports:
         - name: healthbridge
           containerPort: 28087
@@ -81,4 +82,4 @@ spec:
             type: RuntimeDefault
     metadata:
       annotations:
-        healthbridge/injected: '{"format":1,"injector":"test","settings":{"image":"healthbridge:test"},"probes":[{"container":"cart","probe":"liveness","original":{"exec":{"command":["grpc_health_probe","-addr=:7070","-service=liveness"]}},"written":{"httpGet":{"path":"/livez/cart.liveness?strict","port":28087}}},{"container":"cart","probe":"readiness","original":{"exec":{"command":["grpc_health_probe","-addr=:7070","-service=readiness"]}},"written":{"httpGet":{"path":"/readyz/cart.readiness","port":28087}}},{"container":"cart","probe":"startup","original":{"exec":{"command":["grpc_health_probe","-addr=:7070","-service=startup"]}},"written":{"httpGet":{"path":"/healthz/cart.startup","port":28087}}},{"container":"stock","probe":"liveness","original":{"exec":{"command":["grpc_health_probe","-addr=:7071","-rpc-timeout=9s"]}},"written":{"httpGet":{"path":"/livez/stock?strict","port":28087}}},{"container":"stock","probe":"readiness","original":{"exec":{"command":["grpc_health_probe","-addr=:7071"]}},"written":{"httpGet":{"path":"/readyz/stock","port":28087}}}],"sidecar":{"name":"healthbridge","image":"healthbridge:test","args":["--wait-for-credentials","--check=name=cart.liveness,addr=:7070,service=liveness,interval=5s,user-agent=grpc_health_probe","--check=name=cart.readiness,addr=:7070,service=readiness,interval=2.5s,user-agent=grpc_health_probe","--check=name=cart.startup,addr=:7070,service=startup,interval=30s,user-agent=grpc_health_probe","--check=name=stock,addr=:7071,interval=2s,timeout=10s,user-agent=grpc_health_probe"],"ports":[{"name":"healthbridge","containerPort":28087}],"env":[{"name":"HEALTHBRIDGE_LISTEN","value":":28087"}],"resources":{"limits":{"memory":"32Mi"},"requests":{"cpu":"10m","memory":"16Mi"}},"restartPolicy":"Always","livenessProbe":{"httpGet":{"path":"/ping","port":28087},"timeoutSeconds":3},"securityContext":{"capabilities":{"drop":["ALL"]},"runAsNonRoot":true,"readOnlyRootFilesystem":true,"allowPrivilegeEscalation":false,"seccompProfile":{"type":"RuntimeDefault"}}}}'
+        healthbridge/injected: '{"format":1,"injector":"test","settings":{"image":"healthbridge:test"},"probes":[{"container":"cart","probe":"liveness","original":{"exec":{"command":["grpc_health_probe","-addr=:7070","-service=liveness"]}},"written":{"httpGet":{"path":"/livez/cart.liveness?strict","port":28087}}},{"container":"cart","probe":"readiness","original":{"exec":{"command":["grpc_health_probe","-addr=:7070","-service=readiness"]}},"written":{"httpGet":{"path":"/readyz/cart.readiness","port":28087}}},{"container":"cart","probe":"startup","original":{"exec":{"command":["grpc_health_probe","-addr=:7070","-service=startup"]}},"written":{"httpGet":{"path":"/healthz/cart.startup","port":28087}}},{"container":"stock","probe":"liveness","original":{"exec":{"command":["grpc_health_probe","-addr=:7071","-rpc-timeout=9s"]}},"written":{"httpGet":{"path":"/livez/stock.liveness?strict","port":28087}}},{"container":"stock","probe":"readiness","original":{"exec":{"command":["grpc_health_probe","-addr=:7071"]}},"written":{"httpGet":{"path":"/readyz/stock.readiness","port":28087}}}],"sidecar":{"name":"healthbridge","image":"healthbridge:test","args":["--wait-for-credentials","--check=name=cart.liveness,addr=:7070,service=liveness,interval=5s,confirm-timeout=3.95s,user-agent=grpc_health_probe","--check=name=cart.readiness,addr=:7070,service=readiness,interval=2.5s,confirm-timeout=950ms,user-agent=grpc_health_probe","--check=name=cart.startup,addr=:7070,service=startup,interval=30s,confirm-timeout=950ms,user-agent=grpc_health_probe","--check=name=stock.liveness,addr=:7071,interval=15s,timeout=10s,reply-timeout=9s,confirm-timeout=950ms,user-agent=grpc_health_probe","--check=name=stock.readiness,addr=:7071,interval=2s,confirm-timeout=950ms,user-agent=grpc_health_probe"],"ports":[{"name":"healthbridge","containerPort":28087}],"env":[{"name":"HEALTHBRIDGE_LISTEN","value":":28087"}],"resources":{"limits":{"memory":"32Mi"},"requests":{"cpu":"10m","memory":"16Mi"}},"restartPolicy":"Always","livenessProbe":{"httpGet":{"path":"/ping","port":28087},"timeoutSeconds":3},"securityContext":{"capabilities":{"drop":["ALL"]},"runAsNonRoot":true,"readOnlyRootFilesystem":true,"allowPrivilegeEscalation":false,"seccompProfile":{"type":"RuntimeDefault"}}}}'
