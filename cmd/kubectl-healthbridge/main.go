@@ -91,7 +91,7 @@ func (p *plugin) rootCommand() *cobra.Command {
 		return nil
 	})
 	p.completeFlags(root)
-	root.AddCommand(p.tryCommand(), p.whyCommand())
+	root.AddCommand(p.auditCommand(), p.tryCommand(), p.whyCommand())
 	return root
 }
 

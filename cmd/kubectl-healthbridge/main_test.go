@@ -18,7 +18,8 @@ func shop(t *testing.T) *apiserver.Server {
 	api := apiserver.Start(t)
 	api.Add(
 		`{kind: Deployment, metadata: {name: cart, namespace: shop, uid: d}, spec: {template: {spec: {containers: [{name: app}]}}}}`,
-		`{kind: ReplicaSet, metadata: {name: cart-1, namespace: shop, uid: r, ownerReferences: [{kind: Deployment, name: cart, uid: d, controller: true}]}}`,
+		`{kind: ReplicaSet, metadata: {name: cart-1, namespace: shop, uid: r, ownerReferences: [{kind: Deployment, name: cart, uid: d, controller: true}]},
+ spec: {template: {spec: {containers: [{name: app}]}}}}`,
 		`{kind: Pod, metadata: {name: cart-1-a, namespace: shop, ownerReferences: [{kind: ReplicaSet, name: cart-1, uid: r, controller: true}]},
  spec: {nodeName: one, containers: [{name: app}]}, status: {phase: Running}}`,
 		`{kind: Rollout, metadata: {name: idle, namespace: shop, uid: i}}`,
@@ -54,9 +55,24 @@ func TestObjectsAreNamedAsInKubectl(t *testing.T) {
 	}
 }
 
+func TestAuditsScope(t *testing.T) {
+	api := shop(t)
+	api.Add("{kind: Namespace, metadata: {name: empty}}")
+	for line, want := range map[string]string{
+		"audit":          "NAME PODS PROBES TIMED-OUT FAILED RESTARTS CURE Deployment/cart 1 - 0 0 0 none needed No pod has an event",
+		"audit -A":       "NAMESPACE NAME PODS PROBES TIMED-OUT FAILED RESTARTS CURE other Pod/elsewhere 1 - 0 0 0 none needed shop Deployment/cart",
+		"audit -n empty": "No workloads were found in empty.",
+		"audit -A -l a":  "No workloads were found in any namespace.",
+	} {
+		if code, stdout, stderr := invoke(t, api, line); code != exitOK || !strings.HasPrefix(strings.Join(strings.Fields(stdout), " "), want) || stderr != "" {
+			t.Errorf("%s exited %d:\n%s%s", line, code, stdout, stderr)
+		}
+	}
+}
+
 func TestJSON(t *testing.T) {
 	api := shop(t)
-	for line, field := range map[string]string{"try deploy/cart": "verdict", "why cart-1-a": "causes"} {
+	for line, field := range map[string]string{"try deploy/cart": "verdict", "why cart-1-a": "causes", "audit": "workloads"} {
 		var report map[string]json.RawMessage
 		if _, stdout, _ := invoke(t, api, line+" -o json"); json.Unmarshal([]byte(stdout), &report) != nil || report[field] == nil {
 			t.Errorf("%s has no %s:\n%s", line, field, stdout)
@@ -88,6 +104,12 @@ func TestAMistakeGetsOneLine(t *testing.T) {
 		{api, "try elsewhere -n other", "is not running"},
 		{api, "try secret/key", "reads none"},
 		{api, "try deploy/cart --image=", "is not an image's name"},
+		{api, "audit -n shpo", `the cluster has no Namespace "shpo"`},
+		{api, "audit -l a=b=c", "--selector"},
+		{api, "audit app.yaml", "healthbridge-inject audit"},
+		{denying, "audit", `User "ann" cannot get resource "pods"`},
+		{expired, "audit", "log in again"},
+		{gone, "audit", "cannot reach the cluster at 127.0.0.1:"},
 		{api, "tyr", `unknown command "tyr"`},
 		{denying, "why cart-1-a", `User "ann" cannot get`},
 		{expired, "why cart-1-a", "log in again"},

@@ -18,7 +18,7 @@ var (
 	Jobs                   = Resource{"batch", "v1", "jobs", "Job"}
 )
 
-// Controllers returns the types that make pods. Each comes before those that it may own.
+// Controllers returns the types that make pods.
 func Controllers() []Resource {
 	return []Resource{Deployments, StatefulSets, DaemonSets, CronJobs, ReplicaSets, ReplicationControllers, Jobs}
 }

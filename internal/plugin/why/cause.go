@@ -112,16 +112,15 @@ func (e *evidence) ending(c *model.Container, end *corev1.ContainerStateTerminat
 	case end.ExitCode == 128+9:
 		text = "it was killed by SIGKILL"
 	}
-	if _, covered := e.lastEvent(c.Name, started, finished.Add(time.Minute), func(kubelet.Event) bool { return true }); covered {
-		return finding{Exited, text + ", which no probe caused"}
-	}
-	// The events have expired, but the bridge may remember. Any app is unreachable as it ends, which says nothing.
+	// Events expire, and kubelet drops some, but the bridge may remember. Any app is unreachable as it ends.
+	f := finding{Exited, text}
 	if last, ok := e.lastChange(probeOf(c, podspec.Liveness), started, finished, isNotUnreachable); ok {
-		if f, failing := findingOf(last.State, last.Cause); failing {
-			return finding{f.reason, fmt.Sprintf("%s after %s; no event is left to say whether a probe ended it", text, f.text)}
+		if before, failing := findingOf(last.State, last.Cause); failing {
+			f = finding{before.reason, text + " after " + before.text}
 		}
 	}
-	return finding{Exited, text + "; no event is left to say whether a probe ended it"}
+	f.text += " (no event blames a probe)"
+	return f
 }
 
 // podState finds what keeps a pod unready whatever its containers do.
@@ -140,7 +139,7 @@ func (e *evidence) podState() (finding, bool) {
 
 // unreadiness explains each container that is not ready, unless its ending does.
 func (e *evidence) unreadiness() (causes []Cause) {
-	explained := false
+	explained, lostSidecar := false, false
 	for _, c := range e.model.Containers {
 		status := kubelet.StatusOf(e.pod, c.Name)
 		waiting := cmp.Or(status.State.Waiting, &corev1.ContainerStateWaiting{})
@@ -149,7 +148,7 @@ func (e *evidence) unreadiness() (causes []Cause) {
 		case status.Ready:
 			continue
 		case isDown && c.Bridge != nil:
-			causes = append(causes, finding{LostSidecar, "it lost its sidecar"}.of("", "is not Ready"))
+			lostSidecar = true
 		case isDown:
 		case status.State.Running != nil:
 			causes = append(causes, e.unready(c, status).of(c.Name, "is not ready"))
@@ -159,6 +158,10 @@ func (e *evidence) unreadiness() (causes []Cause) {
 			continue // it waits for another container, or for the pod
 		}
 		explained = true
+	}
+	if lostSidecar {
+		causes = slices.DeleteFunc(causes, func(c Cause) bool { return c.Reason == LostSidecar })
+		return append(causes, finding{LostSidecar, "it lost its sidecar"}.of("", "is not Ready"))
 	}
 	if explained {
 		return causes
@@ -178,6 +181,9 @@ func (e *evidence) unready(c *model.Container, status corev1.ContainerStatus) fi
 	role := podspec.Readiness
 	if status.Started != nil && !*status.Started {
 		role = podspec.Startup
+	}
+	if probeOf(c, role) == nil {
+		return finding{NotStarted, "it has only just started"}
 	}
 	if f, ok := e.failedProbe(c, role, status.State.Running.StartedAt.Time, time.Now()); ok {
 		return f

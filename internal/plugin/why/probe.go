@@ -30,6 +30,8 @@ func (e *evidence) failedProbe(c *model.Container, role podspec.Role, from, to t
 	}
 	event, seen := e.lastEvent(c.Name, from, to, func(event kubelet.Event) bool { return event.Role == role && event.Fault != "" })
 	switch {
+	case seen && c.Bridge != nil:
+		return finding{LostSidecar, fmt.Sprintf("it failed its own %s probe", role)}, true
 	case seen && probe.Kind != model.Bridged:
 		return directFinding(probe, event), true
 	case seen && event.Code == 0:

@@ -93,7 +93,7 @@ func (r *Report) Describe(t *output.Text) {
 		if e.Count > 0 {
 			text += fmt.Sprintf(" (%d times in %s)", e.Count, output.Age(e.First, e.Time))
 		}
-		rows = append(rows, []string{output.Age(e.Time, r.now), string(e.Source), e.Container, text})
+		rows = append(rows, []string{output.Age(e.Time.Truncate(time.Second), r.now), string(e.Source), e.Container, text})
 	}
 	if len(r.Timeline) > 0 {
 		t.Table(rows)

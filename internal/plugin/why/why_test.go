@@ -72,7 +72,7 @@ func (s scene) explain(t *testing.T) (*why.Report, string) {
 	t.Helper()
 	app, sidecar := cmp.Or(s.app, well), cmp.Or(s.sidecar, well)
 	probes := `livenessProbe: {httpGet: {port: 8086, path: "/livez/app?strict"}}, readinessProbe: {httpGet: {port: 8086, path: /readyz/app}}`
-	inits, initStatuses := "{name: healthbridge, image: healthbridge, restartPolicy: Always}", "{name: healthbridge, "+sidecar+"}"
+	inits, initStatuses := "{name: healthbridge, image: healthbridge, restartPolicy: Always, livenessProbe: {httpGet: {port: 8086, path: /ping}}}", "{name: healthbridge, "+sidecar+"}"
 	if s.neverInjected {
 		probes, inits, initStatuses = `livenessProbe: {exec: {command: [grpc_health_probe, "-addr=:50051"]}}`, "", ""
 	}
@@ -134,27 +134,31 @@ func TestTheLastLine(t *testing.T) {
 		},
 		"events that have expired": {
 			scene{app: stopped, log: notServing + restart},
-			"Cause: app was restarted because it exited with code 0 after it said NOT_SERVING; no event is left to say whether a probe ended it.",
+			"Cause: app was restarted because it exited with code 0 after it said NOT_SERVING (no event blames a probe).",
 		},
 		"memory, though a probe failed too": {
 			scene{app: restarted(137, "OOMKilled"), events: killedFor(status + "504")}, "Cause: app was restarted because it was killed for memory (its limit is 64Mi).",
 		},
 		"a crash": {
 			scene{app: restarted(2, "Error"), events: []string{event("Started", "Started container app", 0, 100)}},
-			"Cause: app was restarted because it exited with code 2, which no probe caused.",
+			"Cause: app was restarted because it exited with code 2 (no event blames a probe).",
 		},
 		"a crash, after a probe ended the run before": {
 			scene{app: restarted(2, "Error"), events: []string{event("Killing", "Container app failed liveness probe", 0, 0), event("Started", "", 0, 100)}},
-			"Cause: app was restarted because it exited with code 2, which no probe caused.",
+			"Cause: app was restarted because it exited with code 2 (no event blames a probe).",
 		},
 		"the events of an earlier pod of this name": {
 			scene{app: restarted(137, "Error"), events: []string{strings.Replace(killedFor("")[1], "ours", "earlier", 1)}},
-			"Cause: app was restarted because it was killed by SIGKILL; no event is left to say whether a probe ended it.",
+			"Cause: app was restarted because it was killed by SIGKILL (no event blames a probe).",
 		},
 		"a sidecar that is down": {
 			scene{app: stopped, sidecar: ended(137, "OOMKilled") + ", state: {waiting: {reason: CrashLoopBackOff}}", events: killedFor(refused)},
 			"Cause: healthbridge is down because it was killed for memory (it has no limit of its own, so the pod or the node ran out); " +
 				"app was restarted because it lost its sidecar, which did not answer its liveness probe; the pod is not Ready because it lost its sidecar.",
+		},
+		"a sidecar that froze": {
+			scene{sidecar: restarted(137, "Error"), events: strings.Split(strings.ReplaceAll(strings.Join(killedFor("i/o timeout"), "|"), "{app}", "{healthbridge}"), "|")},
+			"Cause: healthbridge was restarted because it failed its own liveness probe.",
 		},
 		"an exec probe that times out": {
 			scene{neverInjected: true, app: stopped, events: killedFor("command timed out")},
