@@ -28,6 +28,9 @@ func runBridge(args []string, p process) int {
 	if err != nil {
 		return p.refuse(err, bridgeHelp)
 	}
+	if settings.ListenHTTP2 {
+		tuneForHTTP2(p.getenv)
+	}
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, syscall.SIGTERM, os.Interrupt)
 	// The end of whatever reads stderr must not end the bridge, nor must a request to reload what reloads anyway.

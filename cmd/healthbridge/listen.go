@@ -16,7 +16,14 @@ import (
 
 // listen binds the port that the --listen flags describe, or takes over the socket that systemd has stored for it.
 func listen(ctx context.Context, settings config.Bridge, stored *os.File, https *tls.Config, log *zap.Logger) (*httpserver.Server, error) {
-	options := httpserver.Options{TLS: https, HTTP2: settings.ListenHTTP2, SpareDescriptors: len(settings.Checks) + 4, Inherited: stored, Log: log}
+	options := httpserver.Options{
+		TLS:              https,
+		HTTP2:            settings.ListenHTTP2,
+		MaxConnections:   settings.MaxConnections,
+		SpareDescriptors: len(settings.Checks) + 4,
+		Inherited:        stored,
+		Log:              log,
+	}
 	for _, check := range settings.Checks {
 		options.CheckNames = append(options.CheckNames, check.Name)
 	}

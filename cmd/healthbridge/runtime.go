@@ -26,3 +26,11 @@ func tuneRuntime(getenv config.Getenv) {
 		grpclog.SetLoggerV2(grpclog.NewLoggerV2(io.Discard, io.Discard, io.Discard))
 	}
 }
+
+// tuneForHTTP2 collects garbage sooner. A full table of HTTP/2 connections is most of the 16 MiB that the process may
+// take, and leaves no room for half as much again.
+func tuneForHTTP2(getenv config.Getenv) {
+	if getenv("GOGC") == "" {
+		debug.SetGCPercent(25)
+	}
+}

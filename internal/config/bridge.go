@@ -17,9 +17,10 @@ type Bridge struct {
 	Keyed              bool
 	WaitForCredentials bool
 
-	Listen      string
-	ListenTLS   ListenTLS
-	ListenHTTP2 bool
+	Listen         string
+	ListenTLS      ListenTLS
+	ListenHTTP2    bool
+	MaxConnections int
 
 	FailureThreshold, SuccessThreshold int
 	Drain                              time.Duration
@@ -54,7 +55,13 @@ const (
 // Console says whether lines are written for people, given whether they go to a terminal.
 func (f LogFormat) Console(terminal bool) bool { return f == LogConsole || f == LogAuto && terminal }
 
-const defaultListen = ":8086"
+const (
+	defaultListen = ":8086"
+	// defaultMaxConnections holds 160 checkers, and keeps the process within 16 MiB under a flood.
+	defaultMaxConnections = 200
+	// leastMaxConnections leaves room for a few of the heaviest connections.
+	leastMaxConnections = 50
+)
 
 // bridgeDraft is a Bridge while settings are still being applied to it.
 type bridgeDraft struct {
@@ -66,7 +73,7 @@ type bridgeDraft struct {
 
 func newBridgeDraft() *bridgeDraft {
 	return &bridgeDraft{
-		Bridge: Bridge{Listen: defaultListen, FailureThreshold: 1, SuccessThreshold: 1, LogLevel: "info", LogFormat: LogAuto},
+		Bridge: Bridge{Listen: defaultListen, MaxConnections: defaultMaxConnections, FailureThreshold: 1, SuccessThreshold: 1, LogLevel: "info", LogFormat: LogAuto},
 		target: draft{Target: DefaultTarget()},
 	}
 }
@@ -85,6 +92,7 @@ func (d *bridgeDraft) groups() []*pflag.FlagSet {
 	answer.Var(path(&d.ListenTLS.Key), "listen-tls-key", "its private key")
 	answer.Var(path(&d.ListenTLS.ClientCA), "listen-tls-client-ca", "require client certificates from these CAs")
 	boolFlag(answer, &d.ListenHTTP2, "listen-http2", "also answer HTTP/2 and gRPC health checks on that port")
+	answer.Var(count(&d.MaxConnections), "max-connections", "connections to hold; four fifths may be kept alive")
 	answer.Var(count(&d.FailureThreshold), "failure-threshold", "failed polls in a row before /readyz fails")
 	answer.Var(count(&d.SuccessThreshold), "success-threshold", "good polls in a row before /readyz passes")
 	answer.Var(duration(&d.Drain, 0, day), "drain", "after SIGTERM, fail /readyz this long, then exit")
@@ -123,6 +131,9 @@ func ParseBridge(args []string, getenv Getenv) (Bridge, error) {
 	}
 	if err := d.ListenTLS.validate(); err != nil {
 		return Bridge{}, err
+	}
+	if d.MaxConnections < leastMaxConnections {
+		return Bridge{}, fmt.Errorf("--max-connections %d would let a few callers push a probe out; use %d or more", d.MaxConnections, leastMaxConnections)
 	}
 	if d.Checks, err = d.checks(getenv); err != nil {
 		return Bridge{}, err

@@ -5,8 +5,10 @@ package bench_test
 import (
 	"crypto/rand"
 	"crypto/rsa"
+	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"testing"
 	"time"
@@ -32,6 +34,29 @@ func BenchmarkMemoryUnderLoad(b *testing.B) {
 		judge("peak RssAnon, "+port.Protocols(), float64(peak)/mib, "MiB", 16)
 		judge("slowest probe, "+port.Protocols(), micros(slowest)/1000, "ms", 1000)
 	}
+}
+
+// A fleet of gRPC checkers asks 80 times, which fills each connection's table of headers. The figures are the highest
+// RssAnon with 150 checkers on the default settings, and what each of 300 more adds to it.
+func BenchmarkMemoryPerConnection(b *testing.B) {
+	app, ca := startApp(b), pki.NewCA(b)
+	cert := ca.Issue("127.0.0.1")
+	peak := func(checkers int, secure *tls.Config, flags ...string) (bytes float64) {
+		bridge := proc.StartBridge(b, append(flags, "--addr", app.addr, "--listen-http2")...)
+		defer bridge.Kill()
+		bridge.AwaitLog(`"state":"serving"`)
+		fleet := load.NewFleet(b, bridge.Addr, checkers, secure)
+		for range 80 {
+			must(b, errors.Join(fleet.Check()...))
+			bytes = max(bytes, float64(bridge.RssAnon()))
+		}
+		return bytes
+	}
+	plain := peak(150, nil)
+	show("RssAnon with 150 gRPC checkers", plain/mib, "MiB")
+	show("a further checker", (peak(450, nil, "--max-connections=600")-plain)/300/1024, "KiB")
+	secure, flags := &tls.Config{RootCAs: ca.Pool}, []string{"--listen-tls-cert", cert.CertFile, "--listen-tls-key", cert.KeyFile, "--max-connections=4000"}
+	show("a further checker over TLS", (peak(350, secure, flags...)-peak(50, secure, flags...))/300/1024, "KiB")
 }
 
 // This is the bridge's CPU for a probe on each path through the port. Probes come back to back from Go's own clients,

@@ -120,3 +120,11 @@ func TestGRPCHealthProbeChecksTheBridgesOwnPort(t *testing.T) {
 		})
 	}
 }
+
+func TestNodeSendsSeveralRequestsOnANewConnection(t *testing.T) {
+	bridge := proc.StartBridge(t, "--addr", server.Start(t, server.Options{}).Addr, "--listen-http2")
+	bridge.Becomes("/readyz", 200)
+	for range 5 { // whether they leave before the bridge's settings arrive is a race
+		proc.Run(t, "node", "node/burst.js", "http://"+bridge.Addr).Expect(0, "/healthz 200\n/readyz 200\n/livez 200\n")
+	}
+}

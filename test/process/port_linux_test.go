@@ -10,9 +10,9 @@ import (
 )
 
 // quiet returns a bridge that has seen its app serve, and that opens and closes no descriptor unless it is asked.
-func quiet(t *testing.T) *proc.Bridge {
+func quiet(t *testing.T, flags ...string) *proc.Bridge {
 	t.Helper()
-	b := proc.StartBridge(t, "--addr", server.Start(t, server.Options{}).Addr, "--interval=1h", "--timeout=20s")
+	b := proc.StartBridge(t, append(flags, "--addr", server.Start(t, server.Options{}).Addr, "--interval=1h", "--timeout=20s")...)
 	b.AwaitLog(`"state":"serving"`)
 	b.Is("/ping", 200)
 	return b

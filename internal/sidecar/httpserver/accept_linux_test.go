@@ -51,7 +51,7 @@ func TestAnImmediateReplySurvivesBytesThatComeAfterTheRead(t *testing.T) {
 
 // queue returns a bound port whose callers wait in the kernel until serve is called.
 func queue(t *testing.T) (s running, serve func(Handler)) {
-	server, err := Listen(t.Context(), "127.0.0.1:0", Options{Log: zap.NewNop()})
+	server, err := Listen(t.Context(), "127.0.0.1:0", Options{MaxConnections: maxConnections, Log: zap.NewNop()})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -165,6 +165,15 @@ func TestAFloodFromOneAddressEvictsNoOtherCaller(t *testing.T) {
 	expectCode(t, other, start+"\r\n", 200)
 	s.flood(2*maxConnections, start)
 	expectCode(t, other, start+"\r\n", 200)
+}
+
+func TestAFloodOfWaitsFromOneAddressCutsNoOtherShort(t *testing.T) {
+	s, h := serveHolder(t, Options{})
+	other := s.sendFrom(net.Dialer{LocalAddr: &net.TCPAddr{IP: net.IPv4(127, 0, 0, 2)}}, waitRequest)
+	wait.Equal(t, "the number waiting", 1, h.waiting.Load)
+	s.flood(2*maxConnections, waitRequest)
+	close(h.release)
+	expectCode(t, other, "", 200)
 }
 
 // slowReader dials with the smallest window, so that what it does not read stays with the server.

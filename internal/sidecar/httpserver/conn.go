@@ -33,12 +33,16 @@ type conn struct {
 	received       []byte // what was read where it was accepted, and has yet to be read again
 	protectedUntil atomic.Pointer[time.Time]
 	writeFailed    atomic.Bool
+	asked          atomic.Bool  // whether a request has reached the handler
+	waiting        atomic.Int32 // how many of its requests are among the waiters
+	place          place
 }
 
 type connKey struct{}
 
 func (l *listener) newConn(socket socket, received []byte) *conn {
-	c := &conn{socket: socket, table: l.table, idleTimeout: l.idleTimeout, accepted: time.Now(), received: received}
+	c := &conn{socket: socket, table: l.table, idleTimeout: l.idleTimeout, received: received}
+	c.place.usage = usage{tls: l.tls != nil, handshake: l.tls != nil}
 	if remote, ok := socket.RemoteAddr().(*net.TCPAddr); ok {
 		c.source = remote.AddrPort().Addr()
 	}

@@ -1,38 +1,37 @@
 package httpserver
 
 import (
-	"context"
+	"net"
 	"net/http"
-	"sync/atomic"
 )
 
-// maxWaiting is how many requests may wait in the handler, for a confirming poll or for their turn at a large reply.
-const maxWaiting = 32
-
-// limitWaiting protects a request's connection from eviction while it waits. Past maxWaiting, it ends the request's
-// context first, which tells the handler to answer at once with what it has.
-func limitWaiting(next http.Handler) http.Handler {
-	var waiting atomic.Int32
+// trackRequests adds each request to its connection's weight, and protects the connection while it is answered.
+func trackRequests(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		c := connOf(r.Context())
+		c.asked.Store(true)
 		c.protect()
 		defer c.unprotect()
-		defer waiting.Add(-1)
-		if waiting.Add(1) > maxWaiting {
-			ended, cancel := context.WithCancel(r.Context())
-			cancel()
-			r = r.WithContext(ended)
-		}
+		c.table.update(c, func(u *usage) { u.beginRequest(r.Header) })
 		next.ServeHTTP(w, r)
 	})
 }
 
-// limitKeepAlive makes a reply its connection's last in two cases. When the table is nearly full, that makes room
-// with no caller losing a request. After an HTTP/1 request with a body, it keeps net/http from waiting for the body,
-// which no route reads, before it replies.
-func limitKeepAlive(next http.Handler, table *table) http.Handler {
+// trackRests takes the requests off a connection's weight once their replies have been written. That can be long after
+// the handler has returned, if an HTTP/2 caller leaves no room for them.
+func trackRests(s net.Conn, state http.ConnState) {
+	if c := s.(*stream).conn; state == http.StateIdle {
+		c.table.update(c, (*usage).rest)
+	}
+}
+
+// limitKeepAlive makes a reply its connection's last in two cases. When the table has no place to keep it, that leaves
+// room with no caller losing a request. After an HTTP/1 request with a body, it keeps net/http from waiting for the
+// body, which no route reads, before it replies.
+func limitKeepAlive(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.ProtoMajor == 1 && r.ContentLength != 0 || table.nearlyFull() {
+		c := connOf(r.Context())
+		if r.ProtoMajor == 1 && r.ContentLength != 0 || !r.Close && !c.table.keepAlive(c) {
 			w.Header().Set("Connection", "close") // in HTTP/2 this becomes a GOAWAY
 		}
 		next.ServeHTTP(w, r)

@@ -32,7 +32,7 @@ func TestAnHTTPSPortNeverAnswersInPlaintext(t *testing.T) {
 func TestStalledHandshakesAreWaitedForAndThenEvicted(t *testing.T) {
 	s, client := serveTLS(t, Options{})
 	hello, began := string(load.ClientHello()), time.Now()
-	for range maxLargeConnections {
+	for range maxConnections * plainWeight / largeWeight {
 		if _, err := s.send(hello).Read(make([]byte, 1)); err != nil {
 			t.Fatal(err)
 		}

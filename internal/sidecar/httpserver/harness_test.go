@@ -29,6 +29,9 @@ func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(m)
 }
 
+// maxConnections is every test's --max-connections.
+const maxConnections = 100
+
 // start is a request that lacks only its last, empty line. closing is a whole one that asks to close.
 const (
 	start   = "GET / HTTP/1.1\r\nHost: a\r\n"
@@ -64,6 +67,7 @@ func serve(tb testing.TB, options Options, handler Handler, adjust ...func(*list
 	if options.Log == nil {
 		options.Log = zap.NewNop()
 	}
+	options.MaxConnections = maxConnections
 	server, err := Listen(tb.Context(), "127.0.0.1:0", options)
 	if err != nil {
 		tb.Fatal(err)
@@ -91,11 +95,16 @@ func (s running) send(text string) net.Conn {
 
 func (s running) sendFrom(dialer net.Dialer, text string) net.Conn {
 	s.tb.Helper()
-	conn, err := dialer.Dial("tcp", s.Addr().String())
+	return send(s.tb, dialer, s.Addr(), text)
+}
+
+func send(tb testing.TB, dialer net.Dialer, addr net.Addr, text string) net.Conn {
+	tb.Helper()
+	conn, err := dialer.Dial("tcp", addr.String())
 	if err != nil {
-		s.tb.Fatal(err)
+		tb.Fatal(err)
 	}
-	s.tb.Cleanup(func() { _ = conn.Close() })
+	tb.Cleanup(func() { _ = conn.Close() })
 	_ = conn.SetDeadline(time.Now().Add(30 * time.Second))
 	_, _ = io.WriteString(conn, text) // the server may have refused it already
 	return conn

@@ -72,6 +72,50 @@ func (s running) framer() (*http2.Framer, net.Conn) {
 	return framer, conn
 }
 
+func get(framer *http2.Framer, id uint32) {
+	const getHTTPRoot = "\x82\x86\x84" // from HPACK's static table
+	_ = framer.WriteHeaders(http2.HeadersFrameParam{StreamID: id, BlockFragment: []byte(getHTTPRoot), EndHeaders: true, EndStream: true})
+}
+
+// awaitFrame reads up to a frame of this kind, with these flags.
+func awaitFrame(t *testing.T, framer *http2.Framer, kind http2.FrameType, flags http2.Flags) {
+	t.Helper()
+	for {
+		frame, err := framer.ReadFrame()
+		if err != nil {
+			t.Fatalf("there is no %v: %v", kind, err)
+		}
+		if header := frame.Header(); header.Type == kind && header.Flags.Has(flags) {
+			return
+		}
+	}
+}
+
+func (s running) weight() int {
+	s.listener.table.mu.Lock()
+	defer s.listener.table.mu.Unlock()
+	return s.listener.table.used
+}
+
+func TestANewCallerMayAskSeveralThingsAtOnceAndIsWeighedForThem(t *testing.T) {
+	release := make(chan struct{})
+	s := serve(t, Options{HTTP2: true}, viaNetHTTP(func(http.ResponseWriter, *http.Request) { <-release }))
+	framer, conn := s.framer()
+	for i := range uint32(maxStreams) {
+		get(framer, 2*i+1)
+	}
+	wait.Equal(t, "the weight", plainWeight+(maxStreams-1)*smallRequestWeight, s.weight)
+	close(release)
+	for range maxStreams {
+		awaitFrame(t, framer, http2.FrameHeaders, http2.FlagHeadersEndStream)
+	}
+	wait.Equal(t, "the weight at rest", plainWeight, s.weight)
+
+	const frameOf16KiB = "\x00\x40\x00\xf0\x00\x00\x00\x00\x00"
+	_, _ = io.WriteString(conn, frameOf16KiB)
+	wait.Equal(t, "the weight once a large frame is announced", largeWeight, s.weight)
+}
+
 func TestHTTP2CallersAreToldTheLimitsAndProtectedUntilTheyAsk(t *testing.T) {
 	s := serve(t, Options{HTTP2: true}, viaBoth(sayOK))
 	framer, _ := s.framer()
@@ -80,7 +124,7 @@ func TestHTTP2CallersAreToldTheLimitsAndProtectedUntilTheyAsk(t *testing.T) {
 		t.Fatal(err)
 	}
 	for id, want := range map[http2.SettingID]uint32{
-		http2.SettingMaxConcurrentStreams: 1, http2.SettingMaxFrameSize: 16 << 10, http2.SettingInitialWindowSize: 4 << 10,
+		http2.SettingMaxConcurrentStreams: maxStreams, http2.SettingMaxFrameSize: 16 << 10, http2.SettingInitialWindowSize: 4 << 10,
 	} {
 		if got, _ := frame.(*http2.SettingsFrame).Value(id); got != want {
 			t.Errorf("%v = %d, want %d", id, got, want)
@@ -99,8 +143,7 @@ func TestAnHTTP2ConnectionThatEndsDuringARequestIsFreed(t *testing.T) {
 		<-r.Context().Done()
 	}))
 	framer, conn := s.framer()
-	const getHTTPRoot = "\x82\x86\x84" // from HPACK's static table
-	_ = framer.WriteHeaders(http2.HeadersFrameParam{StreamID: 1, BlockFragment: []byte(getHTTPRoot), EndHeaders: true, EndStream: true})
+	get(framer, 1)
 	wait.Until(t, "the request is in the handler", asked.Load)
 	_ = conn.Close()
 	wait.Until(t, "the connection is freed", func() bool {

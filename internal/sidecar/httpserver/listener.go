@@ -9,6 +9,8 @@ import (
 )
 
 const (
+	// admissionsPerTurn is how many connections in a row go to net/http before other goroutines get to run.
+	admissionsPerTurn = 6
 	// acceptPause is the wait after a failed accept. net/http's own grows to a second, a probe's whole timeout.
 	acceptPause = 5 * time.Millisecond
 	// minLife protects a new connection while descriptors are short. Linux fails an accept for want of one even
@@ -39,7 +41,7 @@ type listener struct {
 // Accept returns the next connection that was not answered immediately. It fails only when the listener is closed.
 func (l *listener) Accept() (net.Conn, error) {
 	// Without this, a flood could be accepted in one go, and evict a probe whose goroutine has yet to run.
-	if l.admitted++; l.admitted%(l.table.size/8) == 0 {
+	if l.admitted++; l.admitted%admissionsPerTurn == 0 {
 		l.yield()
 	}
 	for {
@@ -58,14 +60,16 @@ func (l *listener) Accept() (net.Conn, error) {
 
 // admit finds a place for a new connection.
 func (l *listener) admit(socket socket, received []byte) *conn {
-	for victim := l.table.victim(time.Now()); victim != nil; victim = l.table.victim(time.Now()) {
+	c := l.newConn(socket, received)
+	weight := c.place.usage.weight()
+	for victim := l.table.victim(weight, time.Now()); victim != nil; victim = l.table.victim(weight, time.Now()) {
 		if l.waitsFor(victim, time.Now()) {
 			time.Sleep(time.Millisecond)
 		} else {
 			victim.abort()
 		}
 	}
-	c := l.newConn(socket, received)
+	c.accepted = time.Now()
 	l.table.add(c)
 	l.spares.reserve(c.accepted)
 	return c

@@ -5,19 +5,21 @@
 //
 //   - On Linux, a plaintext request that arrives whole, asks to close and passes is answered by the goroutine that
 //     accepts it (accept_linux.go, immediate.go). That is nearly every probe, and it leaves nothing to limit.
-//   - Any other connection goes to net/http. There is a fixed number of those (table.go), and each can hold only a
-//     fixed amount, in the kernel (conn.go) and in the process (stream.go, handler.go).
+//   - Any other connection goes to net/http. Those share a table of fixed size (table.go, weight.go), and each can
+//     hold only a fixed amount, in the kernel (conn.go) and in the process (stream.go, handler.go, waiting.go).
+//
+// nethttp_test.go lists what this relies on that net/http does not document.
 package httpserver
 
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"io"
 	"log"
 	"net"
 	"net/http"
 	"os"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -28,17 +30,13 @@ import (
 )
 
 const (
-	// maxConnections keeps the process within 16 MiB when every connection holds all that it may.
-	maxConnections = 96
-	// maxLargeConnections applies instead with TLS or HTTP/2, where a connection can hold about twice as much.
-	maxLargeConnections = 48
 	// maxHeaderBytes makes 16 KiB the limit: net/http allows 4 KiB more than it is told.
 	maxHeaderBytes = 12 << 10
 
 	readTimeout  = 5 * time.Second
 	writeTimeout = 10 * time.Second
 	idleTimeout  = 2 * time.Minute // longer than load balancers', so that they are the ones to close
-	stopTimeout  = 250 * time.Millisecond
+	stopTimeout  = 500 * time.Millisecond
 )
 
 // Handler answers the port's requests.
@@ -55,6 +53,10 @@ type Options struct {
 	TLS *tls.Config
 	// HTTP2 makes it speak HTTP/2 and gRPC as well as HTTP/1.
 	HTTP2 bool
+	// MaxConnections is how many plain connections there is room for. It is required.
+	MaxConnections int
+	// LongestWait is how long the handler may keep a request waiting. The port's own deadlines allow for it.
+	LongestWait time.Duration
 	// CheckNames are the names that a gRPC caller may give in place of a service.
 	CheckNames []string
 	// SpareDescriptors is how many descriptors to set aside, to answer with when the process has no others. They
@@ -68,8 +70,10 @@ type Options struct {
 
 // Server is a bound port.
 type Server struct {
-	options  Options
-	listener *listener
+	options     Options
+	listener    *listener
+	waiters     waiters
+	stopTimeout time.Duration
 	// warnHTTP2 reports a caller that speaks HTTP/2 to a port that does not.
 	warnHTTP2 func(caller string)
 }
@@ -81,24 +85,21 @@ func Listen(ctx context.Context, addr string, options Options) (*Server, error) 
 		return nil, err
 	}
 	var once sync.Once
-	s := &Server{options: options, warnHTTP2: func(caller string) {
+	s := &Server{options: options, stopTimeout: stopTimeout, warnHTTP2: func(caller string) {
 		once.Do(func() {
 			options.Log.Warn("a caller speaks HTTP/2 or gRPC, and is refused; add --listen-http2 to answer it", zap.String("caller", caller))
 		})
 	}}
 	s.listener = &listener{
 		port:        port,
-		table:       &table{size: maxConnections},
+		table:       newTable(options.MaxConnections),
 		spares:      spares{want: options.SpareDescriptors},
 		http2:       options.HTTP2,
-		idleTimeout: idleTimeout,
+		idleTimeout: idleTimeout + options.LongestWait,
 		busyTurn:    make(chan struct{}, 1),
 	}
 	if options.TLS != nil {
 		s.listener.tls = s.negotiating(options.TLS)
-	}
-	if options.TLS != nil || options.HTTP2 {
-		s.listener.table.size = maxLargeConnections
 	}
 	s.listener.spares.reserve(time.Now())
 	return s, nil
@@ -120,25 +121,27 @@ func (s *Server) Serve(ctx context.Context, handler Handler) error {
 		s.listener.immediate = newImmediate(handler)
 	}
 	server := s.newHTTPServer(handler)
-	stopped := make(chan struct{})
-	cancelStop := context.AfterFunc(ctx, func() {
-		defer close(stopped)
-		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
-		defer cancel()
-		// Shutdown closes idle connections itself, and would wait past its deadline for one whose caller does not read.
-		context.AfterFunc(grace, s.listener.table.abortAll)
-		_ = server.Shutdown(grace) // it fails only when the moment is over
-	})
-	defer cancelStop()
-	if err := server.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
+	defer context.AfterFunc(ctx, func() { _ = s.listener.Close() })()
+	if err := server.Serve(s.listener); ctx.Err() == nil {
 		return err
 	}
-	<-stopped
+
+	s.waiters.stop()
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.stopTimeout)
+	defer cancel()
+	// Shutdown drops a request that it has yet to read, though its caller has been accepted and cannot try elsewhere.
+	yetToAsk := func(c *conn) bool { return !c.asked.Load() }
+	for grace.Err() == nil && slices.ContainsFunc(s.listener.table.all(), yetToAsk) {
+		time.Sleep(time.Millisecond)
+	}
+	// It closes idle connections itself, and would wait past its deadline for one whose caller does not read.
+	context.AfterFunc(grace, s.listener.table.abortAll)
+	_ = server.Shutdown(grace) // it fails only when the moment is over
 	return nil
 }
 
 func (s *Server) newHTTPServer(handler http.Handler) *http.Server {
-	handler = limitWaiting(handler)
+	handler = s.waiters.limit(handler)
 	var protocols http.Protocols
 	protocols.SetHTTP1(true)
 	if s.options.HTTP2 {
@@ -148,17 +151,19 @@ func (s *Server) newHTTPServer(handler http.Handler) *http.Server {
 		handler = s.warnOfPreface(handler)
 	}
 	return &http.Server{
-		Handler:        limitKeepAlive(handler, s.listener.table),
+		Handler:        trackRequests(limitKeepAlive(handler)),
+		ConnState:      trackRests,
 		ConnContext:    func(_ context.Context, c net.Conn) context.Context { return c.(*stream).conn.ctx },
 		Protocols:      &protocols,
 		ReadTimeout:    readTimeout,
-		WriteTimeout:   writeTimeout,
+		WriteTimeout:   writeTimeout + s.options.LongestWait, // it runs from the request, not from the reply
 		MaxHeaderBytes: maxHeaderBytes,
 		// conn.SetReadDeadline does this job. net/http's timer is restarted when an HTTP/2 connection ends during a
 		// request, and keeps all of that connection's memory until it fires.
 		IdleTimeout: -1,
 		HTTP2: &http.HTTP2Config{
-			MaxConcurrentStreams:          1, // as with HTTP/1, so that limiting connections limits requests
+			MaxConcurrentStreams:          maxStreams,
+			MaxEncoderHeaderTableSize:     1, // the least; a table would fill with the dates of old replies
 			MaxReadFrameSize:              16 << 10,
 			MaxReceiveBufferPerConnection: 64 << 10,
 			MaxReceiveBufferPerStream:     4 << 10,

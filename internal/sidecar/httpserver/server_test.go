@@ -2,14 +2,9 @@ package httpserver
 
 import (
 	"io"
-	"net"
 	"net/http"
 	"strings"
-	"sync/atomic"
 	"testing"
-	"time"
-
-	"github.com/healthbridge/healthbridge/internal/testing/wait"
 )
 
 func TestANewConnectionEvictsTheOldest(t *testing.T) {
@@ -29,14 +24,18 @@ func TestAProbeWithALargeHeaderIsAnsweredAfterManyIdleCallers(t *testing.T) {
 }
 
 func TestKeepAliveEndsBeforeTheTableIsFull(t *testing.T) {
-	s, kept := serve(t, Options{}, viaNetHTTP(sayOK)), 0
-	for range maxConnections {
+	s := serve(t, Options{}, viaNetHTTP(sayOK))
+	first, kept := s.idle(), 1
+	for range maxConnections - 1 {
 		if expectCode(t, s.send(""), start+"\r\n", 200) {
 			kept++
 		}
 	}
-	if want := maxConnections * 3 / 4; kept != want {
+	if want := maxConnections * 4 / 5; kept != want {
 		t.Errorf("%d connections were kept alive, want %d", kept, want)
+	}
+	if !expectCode(t, first, start+"\r\n", 200) {
+		t.Error("the first lost its place to later ones")
 	}
 }
 
@@ -95,71 +94,6 @@ func TestRefusedCallersLeaveNoGoroutinesOutsideTheTable(t *testing.T) {
 	}
 }
 
-// waiter is a handler whose /wait blocks until it is released, or until its context ends, when it answers 503.
-type waiter struct {
-	waiting atomic.Int64
-	release chan struct{}
-}
-
-func serveWaiter(t *testing.T) (running, *waiter) {
-	h := &waiter{release: make(chan struct{})}
-	return serve(t, Options{}, viaNetHTTP(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path != "/wait" {
-			return
-		}
-		h.waiting.Add(1)
-		defer h.waiting.Add(-1)
-		select {
-		case <-h.release:
-		case <-r.Context().Done():
-			w.WriteHeader(http.StatusServiceUnavailable)
-		}
-	})), h
-}
-
-const waitRequest = "GET /wait HTTP/1.1\r\nHost: a\r\n\r\n"
-
-func TestOnlySomeRequestsMayWait(t *testing.T) {
-	s, h := serveWaiter(t)
-	var conns []net.Conn
-	for range maxWaiting {
-		conns = append(conns, s.send(waitRequest))
-	}
-	wait.Equal(t, "the number waiting", maxWaiting, h.waiting.Load)
-	expectCode(t, s.send(""), waitRequest, 503)
-	close(h.release)
-	for _, conn := range conns {
-		expectCode(t, conn, "", 200)
-	}
-	expectCode(t, s.send(""), "GET / HTTP/1.0\r\n\r\n", 200)
-}
-
-func TestAWaitingRequestOutlastsAFlood(t *testing.T) {
-	s, h := serveWaiter(t)
-	waiting := s.send(waitRequest)
-	wait.Equal(t, "the number waiting", 1, h.waiting.Load)
-	c := s.listener.table.all()[0]
-	if c.protectedUntil.Load() == nil {
-		t.Fatal("its connection is not protected")
-	}
-	c.protectedUntil.Store(new(time.Now().Add(time.Hour))) // however slow this machine is
-	s.flood(2*maxConnections, start)
-	close(h.release)
-	expectCode(t, waiting, "", 200)
-	if c.protectedUntil.Load() != nil {
-		t.Error("its connection is still protected")
-	}
-}
-
-// With a body unread, net/http does not watch the connection, so it would not notice the eviction itself.
-func TestAnEvictedCallersHandlerStopsWaiting(t *testing.T) {
-	s, h := serveWaiter(t)
-	s.send("GET /wait HTTP/1.1\r\nHost: a\r\nContent-Length: 2\r\n\r\nab")
-	wait.Equal(t, "the number waiting", 1, h.waiting.Load)
-	s.listener.table.abortAll()
-	wait.Equal(t, "the number waiting", 0, h.waiting.Load)
-}
-
 func TestAHandlersPanicEndsOnlyItsConnection(t *testing.T) {
 	s := serve(t, Options{}, viaBoth(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/panic" {
@@ -169,13 +103,4 @@ func TestAHandlersPanicEndsOnlyItsConnection(t *testing.T) {
 	}))
 	expectClosed(t, s.send("GET /panic HTTP/1.0\r\n\r\n"))
 	expectCode(t, s.send(""), closing, 200)
-}
-
-func TestStoppingClosesEveryConnection(t *testing.T) {
-	s, h := serveWaiter(t)
-	idle, waiting := s.idle(), s.send(waitRequest)
-	wait.Equal(t, "the number waiting", 1, h.waiting.Load)
-	s.stop()
-	expectClosed(t, idle)
-	expectClosed(t, waiting)
 }

@@ -23,7 +23,7 @@ func TestSparesAreTakenBackOnlyOnceDescriptorsHaveBeenFreeForAMinute(t *testing.
 }
 
 func TestANewConnectionIsNotGivenUpForADescriptor(t *testing.T) {
-	now, l := time.Now(), &listener{table: &table{size: 8}}
+	now, l := time.Now(), &listener{table: newTable(8)}
 	l.table.add(&conn{accepted: now})
 	if l.freeDescriptor(now.Add(minLife / 2)) {
 		t.Error("it was given up")

@@ -65,10 +65,16 @@ func (s *stream) Read(p []byte) (int, error) {
 	s.writing.Lock()
 	s.writing.Unlock() //nolint:staticcheck // the lock is taken only to wait
 
+	if s.isHTTP2 && len(p) > largeBytes { // net/http makes room for a whole frame before any of it has arrived
+		s.conn.table.update(s.conn, func(u *usage) { u.large = true })
+	}
 	start := time.Now()
 	n, err := s.Conn.Read(p)
 	if n > 0 && time.Since(start) >= quietTime {
 		s.calls.Store(0)
+	}
+	if n > 0 {
+		s.conn.table.update(s.conn, func(u *usage) { u.read(n) })
 	}
 	if s.records != nil {
 		s.records.afterRead(n, err)

@@ -35,7 +35,7 @@ func TestBusyCallersTogetherGetTheShareOfOneGoroutine(t *testing.T) {
 		var running sync.WaitGroup
 		busyTurn := make(chan struct{}, 1)
 		for range callers {
-			s := &stream{Conn: eagerCaller{calls: &calls}, conn: &conn{ctx: ctx}, busyTurn: busyTurn}
+			s := &stream{Conn: eagerCaller{calls: &calls}, conn: &conn{ctx: ctx, table: newTable(1)}, busyTurn: busyTurn}
 			s.calls.Store(busyCalls)
 			running.Go(func() {
 				for ctx.Err() == nil {
@@ -91,7 +91,7 @@ func (c stuckCaller) Write(p []byte) (int, error) {
 func TestNothingIsReadWhileAWriteIsStuck(t *testing.T) {
 	var reads atomic.Int64
 	caller := stuckCaller{eagerCaller{calls: &reads}, make(chan struct{}), make(chan struct{})}
-	s := &stream{Conn: caller}
+	s := &stream{Conn: caller, conn: &conn{table: newTable(1)}}
 	go func() { _, _ = s.Write(nil) }()
 	<-caller.writing
 	go func() { _, _ = s.Read(make([]byte, 1)) }()

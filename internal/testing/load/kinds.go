@@ -85,21 +85,25 @@ func http2Loads() []Load {
 		_ = f.WriteSettings(http2.Setting{ID: http2.SettingInitialWindowSize, Val: 0})
 	})...)
 	largestFrame := frames(func(f *http2.Framer) { _ = f.WriteRawFrame(0xf0, 0, 0, make([]byte, 16<<10)) })
-	streams := func(n uint32, block []byte, then func(f *http2.Framer, id uint32)) []byte {
-		return slices.Concat(start, largestFrame, frames(func(f *http2.Framer) {
+	small := func(n uint32, block []byte, then func(f *http2.Framer, id uint32)) []byte {
+		return slices.Concat(start, frames(func(f *http2.Framer) {
 			for id := uint32(1); id < 2*n; id += 2 {
 				_ = f.WriteHeaders(http2.HeadersFrameParam{StreamID: id, BlockFragment: block, EndHeaders: true})
 				then(f, id)
 			}
 		}))
 	}
+	streams := func(n uint32, block []byte, then func(f *http2.Framer, id uint32)) []byte {
+		return slices.Concat(start, largestFrame, small(n, block, then)[len(start):])
+	}
 	nothing := func(*http2.Framer, uint32) {}
 	halfMessage := func(f *http2.Framer, id uint32) { _ = f.WriteData(id, false, []byte{0, 0, 0, 4, 0}) }
-	unfinished := func(id uint32) []byte {
+	unfinishedWith := func(id uint32, headers int) []byte {
 		return frames(func(f *http2.Framer) {
-			_ = f.WriteHeaders(http2.HeadersFrameParam{StreamID: id, BlockFragment: headerBlock("GET", "/", 330, 0)})
+			_ = f.WriteHeaders(http2.HeadersFrameParam{StreamID: id, BlockFragment: headerBlock("GET", "/", headers, 0)})
 		})
 	}
+	unfinished := func(id uint32) []byte { return unfinishedWith(id, 330) }
 	pings := bytes.Repeat(frames(func(f *http2.Framer) { _ = f.WritePing(false, [8]byte{}) }), 500)
 
 	loads := []Load{
@@ -111,6 +115,14 @@ func http2Loads() []Load {
 			first: append(streams(1, headerBlock("GET", "/healthz", 95, 90), nothing), unfinished(3)...)},
 		{Name: "h2: largest headers, and half a message", callers: 100, hold: second / 2,
 			first: append(streams(1, headerBlock("POST", check, 95, 90), halfMessage), unfinished(3)...)},
+		{Name: "h2: few headers, and half a message", callers: 400, hold: second / 2, first: small(1, headerBlock("POST", check, 18, 30), halfMessage)},
+		{Name: "h2: few headers, and never read", callers: 400, hold: second / 2, first: small(1, headerBlock("GET", "/metrics", 18, 30), nothing)},
+		{Name: "h2: short headers, and half a message", callers: 400, hold: second / 2, first: small(1, headerBlock("POST", check, 90, 4), halfMessage)},
+		{Name: "h2: short headers, unfinished", callers: 400, hold: second / 2, first: slices.Concat(start, unfinishedWith(1, 250))},
+		{Name: "h2: many half messages", callers: 300, hold: second / 2, first: small(8, headerBlock("POST", check, 8, 0), halfMessage)},
+		{Name: "h2: many small requests, and never read", callers: 300, hold: second / 2, first: small(8, headerBlock("GET", "/metrics", 0, 0), nothing)},
+		{Name: "h2: many large requests, and never read", callers: 100, hold: second / 2, first: streams(8, headerBlock("GET", "/healthz", 95, 90), nothing)},
+		{Name: "h2: announce a large frame", callers: 400, hold: second / 2, first: slices.Concat(start, largestFrame[:9])},
 		{Name: "h2: ask and cancel", callers: 60, reads: true, hold: second / 2,
 			first: streams(200, headerBlock("GET", "/metrics", 95, 0), func(f *http2.Framer, id uint32) { _ = f.WriteRSTStream(id, http2.ErrCodeCancel) })},
 		{Name: "h2: endless headers", callers: 100, hold: second / 2,

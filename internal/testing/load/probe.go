@@ -85,9 +85,5 @@ func askGRPC(port Port, source net.IP) error {
 	defer conn.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	reply, err := healthpb.NewHealthClient(conn).Check(ctx, &healthpb.HealthCheckRequest{})
-	if err == nil && reply.GetStatus() != healthpb.HealthCheckResponse_SERVING {
-		err = fmt.Errorf("the status is %v", reply.GetStatus())
-	}
-	return err
+	return checkServing(ctx, healthpb.NewHealthClient(conn))
 }
