@@ -31,7 +31,11 @@ func runDoctor(args []string, p process) int {
 		own.BridgeArgs, running = p.siblingArgs()
 	}
 	settings, err := config.ParseBridge(own.BridgeArgs, p.getenv)
-	for _, warning := range warnings(own.BridgeArgs, settings, p) { // one of them may explain the error
+	doubts := warnings(own.BridgeArgs, settings, p)
+	if own.EnvFile != "" {
+		doubts = append(doubts, config.HiddenFromTheUnit(p.getenv)...)
+	}
+	for _, warning := range doubts { // one of them may explain the error
 		p.warn(warning)
 	}
 	if err != nil {
@@ -53,7 +57,10 @@ func runDoctor(args []string, p process) int {
 		return exitOK
 	}
 
-	printer := doctor.Printer{Out: p.stdout, Colour: colour, JSON: own.JSON, Keys: settings.Keyed, EnvFile: own.EnvFile, Running: running}
+	printer := doctor.Printer{
+		Out: p.stdout, Colour: colour, JSON: own.JSON,
+		Keys: settings.Keyed, EnvFile: own.EnvFile, Running: running, Warned: len(doubts) > 0,
+	}
 	if !printer.Print(doctor.ExamineAll(ctx, settings.Checks, targets), own.BridgeArgs) {
 		return exitFailed
 	}

@@ -105,3 +105,16 @@ func AsVariables(flags []string) []string {
 	}
 	return lines
 }
+
+// hiddenFolder matches a path that the packaged unit does not share with the machine.
+var hiddenFolder = regexp.MustCompile(`(?:^|[=: ])/*(/tmp|/var/tmp|/home|/root|/run/user)/`)
+
+// HiddenFromTheUnit returns a warning for each of a settings file's variables that names such a path.
+func HiddenFromTheUnit(getenv Getenv) (warnings []string) {
+	for _, s := range fromVariables(newBridgeDraft().flags(), getenv) {
+		if match := hiddenFolder.FindStringSubmatch(s.value); match != nil {
+			warnings = append(warnings, fmt.Sprintf("%s names a path in %s, which the packaged unit does not see; use /etc/healthbridge or /run", s.source, match[1]))
+		}
+	}
+	return warnings
+}

@@ -36,3 +36,16 @@ func TestACommentOrAListInAValueGetsAWarning(t *testing.T) {
 		}
 	}
 }
+
+func TestAPathThatTheUnitCannotSeeGetsAWarning(t *testing.T) {
+	for line, want := range map[string]int{
+		"DRAIN_FILE=/tmp/drain": 1, "DRAIN_FILE=/var/tmp/drain": 1, "ADDR=unix:///tmp/app.sock": 1, "TLS_CA_CERT=/home/me/ca.crt": 1,
+		"CHECK=name=a,bearer-token-file=/root/token": 1, "RPC_HEADER_FILE=x-key: /run/user/1000/key": 1,
+		"DRAIN_FILE=/etc/healthbridge/drain": 0, "DRAIN_FILE=/srv/tmp/drain": 0, "DRAIN_FILE=/tmpfs/drain": 0,
+	} {
+		name, value, _ := strings.Cut("HEALTHBRIDGE_"+line, "=")
+		if got := config.HiddenFromTheUnit(config.Variables{name: value}.Get); len(got) != want {
+			t.Errorf("%s: %q", line, got)
+		}
+	}
+}

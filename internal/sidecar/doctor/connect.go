@@ -55,6 +55,9 @@ func accepts(ctx context.Context, addr netip.AddrPort) bool {
 }
 
 func (e *exam) explainHTTP2(ctx context.Context, failure *bridge.Error) finding {
+	if f, ok := explainErrorCode(failure); ok {
+		return f
+	}
 	switch {
 	case e.target.TLS == nil && e.target.Credentials == nil && e.speaksTLS(ctx):
 		return found(TLS, "the server expects TLS, and the connection is plaintext", "turn TLS on", "--tls")

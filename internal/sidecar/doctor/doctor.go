@@ -9,6 +9,7 @@ import (
 	"errors"
 	"net"
 	"net/netip"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -31,6 +32,7 @@ const (
 	HTTP2         Layer = "HTTP/2"
 	Auth          Layer = "auth"
 	HealthService Layer = "health service"
+	Method        Layer = "method"
 	ServiceName   Layer = "service name"
 	Verdict       Layer = "verdict"
 )
@@ -138,6 +140,9 @@ func (e *exam) fail(took time.Duration, f finding) {
 
 // conclude adds the steps that come before f's layer, and then f.
 func (e *exam) conclude(steps []Step, took time.Duration, f finding) {
+	if i := slices.IndexFunc(e.steps, func(s Step) bool { return s.Layer == f.layer }); i >= 0 { // it had seemed to pass
+		e.steps, steps = e.steps[:i], nil
+	}
 	for _, step := range steps {
 		if step.Layer == f.layer {
 			break

@@ -12,7 +12,9 @@ import (
 
 	"go.uber.org/goleak"
 	"go.uber.org/zap"
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/healthbridge/healthbridge/internal/config"
 	"github.com/healthbridge/healthbridge/internal/sidecar/doctor"
@@ -39,6 +41,11 @@ func examine(t *testing.T, agent string, args ...string) doctor.Step {
 		t.Errorf("it went on past a failure: %+v", steps)
 	}
 	return steps[len(steps)-1]
+}
+
+// answering returns a server that has this answer to every method but those of its health service.
+func answering(code codes.Code) server.Options {
+	return server.Options{GRPC: []grpc.ServerOption{grpc.UnknownServiceHandler(func(any, grpc.ServerStream) error { return status.Error(code, "no") })}}
 }
 
 func TestDiagnoses(t *testing.T) {
@@ -97,7 +104,16 @@ func TestDiagnoses(t *testing.T) {
 		{name: "SPIFFE against plaintext", addr: serve(plain, nil), args: "--spiffe", layer: doctor.TLS, detail: "speaks plaintext", advice: []string{"--spiffe=false"}},
 		{name: "a missing token", addr: serve(plain, server.RequireHeader("authorization", "Bearer open-sesame")), layer: doctor.Auth,
 			detail: "wants a token", advice: []string{"--bearer-token-file=PATH"}},
-		{name: "no health service", addr: serve(server.Options{NoHealth: true}, nil), layer: doctor.HealthService, detail: "has no grpc.health.v1"},
+		{name: "no health service", addr: serve(server.Options{NoHealth: true}, nil), layer: doctor.HealthService, detail: "has no grpc.health.v1",
+			advice: []string{"--ok-codes=UNIMPLEMENTED"}},
+		{name: "a web server's 404", addr: serveH2C(t, http.NotFound), layer: doctor.HealthService, detail: "404"},
+		{name: "an unknown method", addr: serve(plain, nil), args: "--method=shop.Cart/Ping", layer: doctor.Method, detail: "shop.Cart/Ping: UNIMPLEMENTED"},
+		{name: "a method that wants arguments", addr: serve(answering(codes.InvalidArgument), nil), args: "--method=shop.Cart/Ping --ok-codes=5",
+			layer: doctor.Method, detail: "INVALID_ARGUMENT", advice: []string{"--ok-codes=NotFound,InvalidArgument"}},
+		{name: "a method that fails", addr: serve(answering(codes.Internal), nil), args: "--method=shop.Cart/Ping", layer: doctor.Method, detail: "INTERNAL"},
+		{name: "NOT_SERVING, whatever the codes", addr: unwell.Addr, args: "--ok-codes=UNIMPLEMENTED", layer: doctor.Verdict, detail: "says NOT_SERVING"},
+		{name: "too slow a reply", addr: serve(plain, server.Delay(100*time.Millisecond)), args: "--reply-timeout=50ms --timeout=20s", layer: doctor.Verdict,
+			detail: "reply timeout", advice: []string{"--reply-timeout="}},
 		{name: "a proxy with no upstream", addr: serve(plain, server.Fail(codes.Unavailable, "no upstream")), layer: doctor.HealthService, detail: "no upstream"},
 		{name: "an unknown service", addr: serve(plain, nil, "shop.Admin", "shop.Cart"), args: "--service=cart", layer: doctor.ServiceName,
 			detail: `it has "", "shop.Admin", "shop.Cart"`, advice: []string{"--service=shop.Cart"}},

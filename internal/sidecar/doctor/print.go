@@ -24,6 +24,8 @@ type Printer struct {
 	EnvFile string
 	// Running says that the arguments are those of a bridge that runs already.
 	Running bool
+	// Warned says that there were warnings about the settings.
+	Warned bool
 }
 
 // ANSI colours.
@@ -105,6 +107,10 @@ func (p Printer) printSteps(check config.Check, steps []Step) {
 
 // printAllWell ends a report that found no fault, with the bridge's command line for the arguments that doctor was given.
 func (p Printer) printAllWell(args []string) {
+	if p.Warned {
+		fmt.Fprintln(p.Out, "The checks pass, but see the warnings above.")
+		return
+	}
 	if p.Running {
 		fmt.Fprintln(p.Out, "All is well.")
 		return

@@ -15,7 +15,7 @@ import (
 	"github.com/healthbridge/healthbridge/bridge"
 )
 
-// ask walks the layers that one Check settles together, so they share its time. The exam began at start.
+// ask walks the layers that one call settles together, so they share its time. The exam began at start.
 func (e *exam) ask(ctx context.Context, conn *bridge.Conn, start time.Time) {
 	sent := time.Now()
 	answer, err := conn.Check(ctx, e.flags.Service)
@@ -27,49 +27,90 @@ func (e *exam) ask(ctx context.Context, conn *bridge.Conn, start time.Time) {
 	}
 	if failure, ok := errors.AsType[*bridge.Error](err); ok {
 		e.decide(failure.State)
-		f := e.explainRPC(ctx, conn, failure)
 		if code := status.Code(failure.Err); code != codes.NotFound && code != codes.Unimplemented {
 			steps[0].Detail = "the call was not refused"
 		}
-		e.conclude(steps, took, f)
+		if e.flags.Method != "" {
+			steps = steps[:1]
+		}
+		e.conclude(steps, took, e.explainRPC(ctx, conn, failure))
 		return
 	}
 
+	pass := "SERVING"
+	if answer == healthpb.HealthCheckResponse_SERVING && (e.flags.Method != "" || len(e.flags.OKCodes) > 0 || e.flags.AnyStatus) {
+		// What passed may have been a refusal, or a status other than SERVING.
+		pass, steps = "a reply that passes", []Step{{Layer: e.callLayer(), Took: took, Detail: "the server answers the call"}}
+	}
 	e.steps = append(e.steps, steps...)
 	switch {
+	case e.flags.ReplyTimeout > 0 && took > e.flags.ReplyTimeout:
+		e.decide(bridge.Timeout)
+		e.fail(took, found(Verdict, fmt.Sprintf("a reply, but too slowly for a reply timeout of %v", e.flags.ReplyTimeout),
+			"allow more time, or find out why the app is slow", "--reply-timeout="+enoughFor(took).String()))
 	case answer != healthpb.HealthCheckResponse_SERVING:
 		e.decide(bridge.NotServing)
 		e.fail(total, found(Verdict, "the server says "+answer.String(), "the check works; look in the app's log for why it says so"))
 	case total > e.flags.Timeout:
 		e.decide(bridge.Timeout)
-		enough := (2 * total).Truncate(time.Second) + time.Second
-		e.fail(total, found(Verdict, fmt.Sprintf("SERVING, but too slowly for a timeout of %v", e.flags.Timeout),
-			"allow more time, and drop any --connect-timeout or --rpc-timeout", "--timeout="+enough.String()))
+		e.fail(total, found(Verdict, fmt.Sprintf("%s, but too slowly for a timeout of %v", pass, e.flags.Timeout),
+			"allow more time, and drop any --connect-timeout or --rpc-timeout", "--timeout="+enoughFor(total).String()))
 	default:
 		e.decide(bridge.Serving)
-		e.pass(Verdict, total, fmt.Sprintf("SERVING, within the timeout of %v", e.flags.Timeout))
+		e.pass(Verdict, total, fmt.Sprintf("%s, within the timeout of %v", pass, e.flags.Timeout))
 	}
 }
 
+func enoughFor(took time.Duration) time.Duration {
+	return (2 * took).Truncate(time.Second) + time.Second
+}
+
+// callLayer names the step in which the call itself is answered.
+func (e *exam) callLayer() Layer {
+	if e.flags.Method != "" {
+		return Method
+	}
+	return HealthService
+}
+
 func (e *exam) explainRPC(ctx context.Context, conn *bridge.Conn, failure *bridge.Error) finding {
-	switch code := status.Code(failure.Err); {
+	layer, code := e.callLayer(), status.Code(failure.Err)
+	if f, ok := explainErrorCode(failure); ok && failure.State != bridge.Timeout {
+		return f
+	}
+	switch {
 	case failure.State == bridge.Timeout:
-		return found(HealthService, failure.Cause, "the health handler is stuck, far beyond --timeout; look at what it waits for")
+		return found(layer, failure.Cause, "the handler is stuck, far beyond --timeout; look at what it waits for")
 	case (code == codes.Unauthenticated || code == codes.PermissionDenied) && e.target.Headers == nil:
 		return found(Auth, "the server wants a token: "+failure.Cause, "send one; --rpc-header-file sends any other header", "--bearer-token-file=PATH")
 	case code == codes.Unauthenticated || code == codes.PermissionDenied:
 		return found(Auth, "the server refused the headers: "+failure.Cause, "send a token that is current, and meant for this server", "--bearer-token-file=PATH")
 	case code == codes.Unimplemented && e.flags.Gzip && strings.Contains(failure.Cause, "gzip"):
-		return found(HealthService, failure.Cause, "the server cannot decompress", "--gzip=false")
-	case code == codes.Unimplemented:
-		return found(HealthService, failure.Cause, "register your gRPC library's health service in the app, or "+otherPort)
+		return found(layer, failure.Cause, "the server cannot decompress", "--gzip=false")
+	case errors.Is(failure, bridge.ErrNoHealthService):
+		return found(layer, failure.Cause, "register your gRPC library's health service in the app. Failing that, call a harmless method "+
+			"of its own with --method=package.Service/Method, or pass this answer, which shows only that the server runs", "--ok-codes=UNIMPLEMENTED")
+	case code == codes.Unimplemented && layer == Method:
+		return found(layer, failure.Cause, "give --method a unary method's full name, with its package and in its own letter case, or "+otherPort)
+	case code == codes.Unimplemented: // grpc-go says so of a web server's 404 too
+		return found(layer, failure.Cause, otherPort)
+	case layer == Method && slices.Contains([]codes.Code{codes.InvalidArgument, codes.NotFound, codes.OutOfRange, codes.FailedPrecondition}, code):
+		return found(layer, failure.Cause, "if a healthy server says this to an empty request, let it pass", okCodesWith(e.flags.OKCodes, code))
 	case code == codes.NotFound:
 		return e.explainService(ctx, conn)
 	case code == codes.Unavailable:
-		return found(HealthService, failure.Cause, "the app, or a proxy in front of it, cannot take calls; look in its log")
+		return found(layer, failure.Cause, "the app, or a proxy in front of it, cannot take calls; look in its log")
 	default:
-		return found(HealthService, failure.Cause, "the health handler failed; look in the app's log")
+		return found(layer, failure.Cause, "the handler failed; look in the app's log")
 	}
+}
+
+func okCodesWith(given []codes.Code, more codes.Code) string {
+	var names []string
+	for _, code := range append(slices.Clone(given), more) {
+		names = append(names, code.String())
+	}
+	return "--ok-codes=" + strings.Join(names, ",")
 }
 
 func (e *exam) explainService(ctx context.Context, conn *bridge.Conn) finding {
