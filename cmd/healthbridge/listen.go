@@ -26,6 +26,7 @@ func listen(ctx context.Context, settings config.Bridge, stored *os.File, https 
 	}
 	for _, check := range settings.Checks {
 		options.CheckNames = append(options.CheckNames, check.Name)
+		options.LongestWait = max(options.LongestWait, check.ConfirmTimeout)
 	}
 	server, err := httpserver.Listen(ctx, settings.Listen, options)
 	if err != nil {
