@@ -21,6 +21,9 @@ type Status struct {
 	// Question is the URL whose answer gives the exit code.
 	Question *url.URL
 
+	// Draining asks whether the bridge drains, in place of the question.
+	Draining bool
+
 	JSON, Quiet   bool
 	Timeout, Wait time.Duration
 	TLS           TLS
@@ -32,6 +35,7 @@ func newStatus() *Status { return &Status{Timeout: 3 * time.Second} }
 func (s *Status) flags(d *draft) *pflag.FlagSet {
 	fs := newFlagSet("Flags")
 	fs.Var(duration(&s.Wait, 0, day), "wait", "keep asking until it passes, for this long at most")
+	boolFlag(fs, &s.Draining, "draining", "pass only if the bridge is draining, whatever the app's state")
 	boolFlag(fs, &s.Quiet, "q", "print nothing, except the last cause when --wait runs out")
 	boolFlag(fs, &s.JSON, "json", "print /status as JSON")
 	fs.Var(duration(&s.Timeout, time.Millisecond, day), "timeout", "how long the bridge may take to answer")
@@ -74,6 +78,9 @@ func ParseStatus(args []string, getenv Getenv) (Status, error) {
 	}
 	if s.URL, s.Question, err = statusURLs(text, scheme); err != nil {
 		return Status{}, fmt.Errorf("the bridge's address %q: %w", text, err)
+	}
+	if s.Draining { // no failure of the app may decide it, or keep it waiting
+		s.Question = s.URL.JoinPath("..", string(route.Ping))
 	}
 	if s.URL.Scheme != "https" && d.TLS != (TLS{}) {
 		return Status{}, fmt.Errorf("the --tls-* flags do not apply to %q; write https://", text)

@@ -107,7 +107,9 @@ func TestDoctorExaminesASettingsFile(t *testing.T) {
 		return proc.Run(t, "HEALTHBRIDGE_TLS=true", "healthbridge", "doctor", "--env-file", file) // the shell's variable is not the service's
 	}
 	doctor("HEALTHBRIDGE_SERVICE=cart").Expect(1, "Put this in ", `  HEALTHBRIDGE_SERVICE="shop Cart"`+"\n")
-	doctor(`HEALTHBRIDGE_SERVICE="shop Cart"`).Expect(0, "All is well", "systemctl reload")
+	doctor(`HEALTHBRIDGE_SERVICE="shop Cart"`).Expect(0, "holds a space", "see the warnings")
+	doctor("").Expect(0, "All is well", "systemctl reload")
+	doctor("HEALTHBRIDGE_DRAIN_FILE=/tmp/drain").Expect(0, "the packaged unit does not see", "see the warnings")
 	doctor("HEALTHBRIDGE_SERVISE=cart").Expect(0, "did you mean HEALTHBRIDGE_SERVICE?")
 	doctor("export HEALTHBRIDGE_SERVICE=cart").Expect(2, "line 2")
 	doctor("HEALTHBRIDGE_DRAIN=5").Expect(2, `HEALTHBRIDGE_DRAIN "5": it needs a unit`)
@@ -157,7 +159,9 @@ func TestStatusAnswersWhatWasAsked(t *testing.T) {
 		}
 	}
 
+	status("", "--draining").Expect(1, "is not draining")
 	must(t, os.WriteFile(drainFile, nil, 0o600))
+	status("", "--draining", "--wait=1m").Expect(0)
 	b.Becomes("/readyz/api", 503)
 	status("/healthz/api").Expect(0)
 	status("/readyz/api", "-q", "--wait=3s").Expect(1, "after 3s: /readyz/api answers 503: api failed: serving: draining")

@@ -29,6 +29,9 @@ const (
 	retryInterval = 200 * time.Millisecond
 )
 
+var errNotDraining = errors.New("the bridge is not draining; check that this is its --drain-file, and that it can see the folder: " +
+	"the packaged unit does not see /tmp")
+
 // Answer is what a bridge said.
 type Answer struct {
 	// Failure is why the question did not pass, or nil if it did.
@@ -72,9 +75,12 @@ func expired(ctx context.Context) bool {
 // askOnce reads /status after the question, which may have had a stale failure confirmed. That also shows that it is
 // a bridge that answered, and not a server that says 200 to everything.
 func askOnce(ctx context.Context, settings config.Status, https *tls.Config) Answer {
-	ctx, cancel := context.WithTimeout(ctx, settings.Timeout)
+	asking, cancel := context.WithTimeout(ctx, settings.Timeout)
 	defer cancel()
-	code, body, err := fetch(ctx, settings.Question, https)
+	code, body, err := fetch(asking, settings.Question, https)
+	if err != nil && expired(asking) {
+		return explainSilence(ctx, settings, https, err)
+	}
 	if err != nil {
 		return Answer{Failure: err}
 	}
@@ -82,9 +88,9 @@ func askOnce(ctx context.Context, settings config.Status, https *tls.Config) Ans
 	if code != http.StatusOK {
 		a.Failure = fmt.Errorf("%s answers %d: %s", settings.Question.RequestURI(), code, firstFailure(string(body)))
 	}
-	code, body, err = fetch(ctx, settings.URL, https)
+	code, body, err = fetch(asking, settings.URL, https)
 	switch busy := err != nil || code == http.StatusServiceUnavailable; {
-	case busy && !settings.JSON: // callers take turns at /status, and a queue there must not fail a liveness check
+	case busy && !settings.JSON && !settings.Draining: // callers take turns at /status, and a queue there must not fail a liveness check
 		return a
 	case err != nil:
 		return Answer{Failure: err}
@@ -96,7 +102,25 @@ func askOnce(ctx context.Context, settings config.Status, https *tls.Config) Ans
 	if err := json.Unmarshal(body, &a.status); err != nil || len(a.status.Checks) == 0 {
 		return Answer{Failure: fmt.Errorf("%s is not a bridge's status; give the address that the bridge has in --listen", settings.URL)}
 	}
+	if settings.Draining && !a.status.Draining {
+		a.Failure = errNotDraining
+	}
 	a.json = body
+	return a
+}
+
+// explainSilence tells a bridge that does not answer from one that is confirming a failure, which can take longer than
+// --timeout. That one still shows its checks.
+func explainSilence(ctx context.Context, settings config.Status, https *tls.Config, silence error) Answer {
+	ctx, cancel := context.WithTimeout(ctx, min(settings.Timeout, time.Second))
+	defer cancel()
+	var a Answer
+	_, body, err := fetch(ctx, settings.URL, https)
+	if err != nil || json.Unmarshal(body, &a.status) != nil || len(a.status.Checks) == 0 {
+		return Answer{Failure: silence}
+	}
+	a.json = body
+	a.Failure = fmt.Errorf("%s has not passed after %v, and the bridge is still asking the app", settings.Question.RequestURI(), settings.Timeout)
 	return a
 }
 
