@@ -107,16 +107,16 @@ func (p Printer) printSteps(check config.Check, steps []Step) {
 
 // printAllWell ends a report that found no fault, with the bridge's command line for the arguments that doctor was given.
 func (p Printer) printAllWell(args []string) {
+	verdict := "All is well."
 	if p.Warned {
-		fmt.Fprintln(p.Out, "The checks pass, but see the warnings above.")
-		return
+		verdict = "The checks pass, but see the warnings above."
 	}
 	if p.Running {
-		fmt.Fprintln(p.Out, "All is well.")
+		fmt.Fprintln(p.Out, verdict)
 		return
 	}
 	if p.EnvFile != "" {
-		fmt.Fprintln(p.Out, "All is well. A running service takes up a changed file with `systemctl reload`.")
+		fmt.Fprintln(p.Out, verdict, "A running service takes up a changed file with `systemctl reload`.")
 		return
 	}
 	args, redacted := config.RedactArgs(args)
@@ -124,7 +124,7 @@ func (p Printer) printAllWell(args []string) {
 	if redacted {
 		note = ", with each header's value put back"
 	}
-	fmt.Fprintf(p.Out, "All is well. Run the bridge%s:\n  %s\n", note, shellWords(append([]string{"healthbridge"}, args...)))
+	fmt.Fprintf(p.Out, "%s Run the bridge%s:\n  %s\n", verdict, note, shellWords(append([]string{"healthbridge"}, args...)))
 }
 
 // shellWords quotes words so that a POSIX shell reads them back, and a terminal obeys none of them.
