@@ -49,10 +49,9 @@ linters:
           files: ["**/bridge/*.go", "!$test"]
           list-mode: lax
           allow:
-            - github.com/healthbridge/healthbridge/internal/lastgood$
+            - github.com/healthbridge/healthbridge/internal/credfile$
             - github.com/healthbridge/healthbridge/internal/printable$
             - github.com/healthbridge/healthbridge/internal/route$
-            - github.com/healthbridge/healthbridge/internal/tlsalert$
           deny:
             - {pkg: github.com/healthbridge/healthbridge/internal, desc: bridge imports only leaf packages}
         small-sidecar:

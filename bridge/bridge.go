@@ -2,9 +2,10 @@
 //
 //	app (grpc.health.v1) <-- Check, on a timer -- poller --> verdict <-- handler <-- kubelet, load balancer
 //
-// A request that passes is answered from memory, and causes no RPC. One that is about to fail on a result over
-// 100 ms old has the app asked again, and waits at most 100 ms for that. A verdict comes from a Check under a
-// deadline, and it expires. A lost connection makes the next Check happen at once.
+// A request that passes is answered from memory, and causes no RPC. One that is about to fail has the app asked
+// again, and waits for that as long as [Check.ConfirmTimeout] allows. A verdict comes from a Check under a deadline,
+// and it expires. A pass belongs to the process that gave it, so a broken connection withdraws it until the next
+// Check, which is made at once.
 //
 // Make a [Bridge] with [New], call [Bridge.Run], and serve it as an [http.Handler]. Its routes are /healthz,
 // /readyz, /livez, /ping, /status and /metrics. [Dial] is for tools that check only once.
@@ -97,7 +98,7 @@ func (b *Bridge) record(m *monitor, r result) {
 	stored := m.verdict.Load()
 	before := stored.asOf(now)
 	b.metrics.countPoll(m.Name, r)
-	m.endPoll(before.after(r, now), true)
+	m.pollEnded(before.after(r, now))
 
 	if before.state != stored.state { // it expired before this result came
 		b.announce(m, stored.state, before.result)

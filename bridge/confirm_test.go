@@ -67,14 +67,14 @@ func TestATimeoutDoesNotStick(t *testing.T) {
 	})
 }
 
-func TestWithNoCallerFailuresArePolledEachSecondButRejections(t *testing.T) {
+func TestWithNoCallerOnlyAnAppThatDoesNotAnswerIsPolledEachSecond(t *testing.T) {
 	for name, test := range map[string]struct {
 		hook   server.Hook
 		status servingStatus
 		checks int64
 	}{
 		"serving":     {nil, server.Serving, 3},
-		"not serving": {nil, server.NotServing, 21},
+		"not serving": {nil, server.NotServing, 3},
 		"timeout":     {server.Fail(codes.DeadlineExceeded, "late"), server.Serving, 21},
 		"unreachable": {server.Fail(codes.Unavailable, "away"), server.Serving, 21},
 		"rejected":    {server.Fail(codes.Internal, "no"), server.Serving, 3},

@@ -82,6 +82,8 @@ func (t Target) withHeaders(ctx context.Context) (context.Context, *Error) {
 	return metadata.NewOutgoingContext(ctx, headers), nil
 }
 
+func (c *Conn) sawGoAway() bool { return c.wire.recorded().goAway != nil }
+
 // Lost says whether the connection has ended, or the server has said that it will. The next RPC needs a new one.
 func (c *Conn) Lost() bool {
 	return c.usable.Err() != nil || c.channel.GetState() != connectivity.Ready

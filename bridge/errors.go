@@ -14,7 +14,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/healthbridge/healthbridge/internal/tlsalert"
+	"github.com/healthbridge/healthbridge/internal/credfile"
 )
 
 // Layer is one step on the way to an answer.
@@ -96,7 +96,7 @@ func http2Error(ctx context.Context, addr Address, secured bool, heard recording
 	greeting, readErr := heard.greeting, heard.readErr
 	unreachable := func(err error) *Error { return newError(LayerHTTP2, Unreachable, err) }
 	switch {
-	case tlsalert.Is(readErr):
+	case credfile.IsAlert(readErr):
 		// Under TLS 1.3 the server judges the client's certificate after the client has finished its handshake.
 		return newError(LayerHandshake, Rejected, fmt.Errorf("handshake with %s: %w", addr, readErr))
 	case strings.HasPrefix(greeting, "HTTP/"), strings.HasPrefix(greeting, "<"):

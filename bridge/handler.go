@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,8 +16,9 @@ import (
 // maxPromptBody keeps a reply from TryServeHTTP within one packet, so that sending it cannot block.
 const maxPromptBody = 1 << 10
 
-// ServeHTTP answers a request that passes from memory. Before it reports a failure that is over 100 ms old, it has
-// the check polled, and waits for that until 100 ms after the poll began. It never redirects.
+// ServeHTTP answers a request that passes from memory. Before it reports a failure it has the check polled, and
+// waits for that until [Check.ConfirmTimeout] has passed, the request's context has ended or [Bridge.Run] has. It
+// never redirects.
 func (b *Bridge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Cache-Control", "no-store")
 	asked, name := route.Parse(r.URL.EscapedPath())
@@ -31,7 +33,7 @@ func (b *Bridge) TryServeHTTP(w http.ResponseWriter, r *http.Request) bool {
 	if asked == route.Status || asked == route.Metrics {
 		return false
 	}
-	a := b.answer(r, asked, name)
+	a := b.answer(r, asked, name, fromMemory)
 	if a.code != http.StatusOK || len(a.body) > maxPromptBody {
 		return false
 	}
@@ -44,9 +46,15 @@ func (b *Bridge) TryServeHTTP(w http.ResponseWriter, r *http.Request) bool {
 type response struct {
 	code int
 	body string
-	// stale are the checks that fail it on an old result.
-	stale []*monitor
 }
+
+// patience says whether a request may wait for its failure to be confirmed.
+type patience bool
+
+const (
+	fromMemory patience = false
+	confirmed  patience = true
+)
 
 func allowed(method string) bool {
 	return method == http.MethodGet || method == http.MethodHead || method == http.MethodOptions
@@ -61,21 +69,17 @@ func (b *Bridge) serve(w http.ResponseWriter, r *http.Request, asked route.Route
 	case asked == route.Metrics:
 		return b.metricsHandler.serve(w, r)
 	}
-	a := b.answer(r, asked, name)
-	if len(a.stale) > 0 {
-		confirm(r.Context(), a.stale)
-		a = b.answer(r, asked, name)
-	}
+	a := b.answer(r, asked, name, confirmed)
 	return reply(w, a.code, a.body)
 }
 
-func (b *Bridge) answer(r *http.Request, asked route.Route, name string) response {
+func (b *Bridge) answer(r *http.Request, asked route.Route, name string, wait patience) response {
 	if !allowed(r.Method) {
 		return response{code: http.StatusMethodNotAllowed, body: "use GET, HEAD or OPTIONS\n"}
 	}
 	switch asked {
 	case route.Health, route.Ready, route.Live:
-		return b.answerChecks(r, asked, name)
+		return b.answerChecks(r, asked, name, wait)
 	case route.Ping:
 		if !b.Alive() {
 			return response{code: http.StatusServiceUnavailable, body: "a poller has stalled\nping check failed\n"}
@@ -87,7 +91,7 @@ func (b *Bridge) answer(r *http.Request, asked route.Route, name string) respons
 }
 
 // answerChecks answers in the format of kube-apiserver. The first check that fails gives the code.
-func (b *Bridge) answerChecks(r *http.Request, asked route.Route, name string) response {
+func (b *Bridge) answerChecks(r *http.Request, asked route.Route, name string, wait patience) response {
 	query, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {
 		return response{code: http.StatusBadRequest, body: "the query is malformed; escape it, and join its parts with &\n"}
@@ -97,27 +101,31 @@ func (b *Bridge) answerChecks(r *http.Request, asked route.Route, name string) r
 		return response{code: http.StatusNotFound, body: err.Error() + "\n"}
 	}
 
-	now, draining := time.Now(), asked == route.Ready && b.draining.Load()
 	strict := isOn(query, "strict") || route.SaysStrict(r.URL.EscapedPath())
-	var stale []*monitor
-	code, answers := http.StatusOK, make([]answer, len(checks))
-	for i, m := range checks {
-		v := m.asOf(now)
+	draining := func() bool { return asked == route.Ready && b.draining.Load() }
+	judge := func(v verdict) answer {
 		switch {
 		case asked == route.Health:
-			answers[i] = v.answer(v.state.healthCode())
+			return v.health()
 		case asked == route.Live:
-			answers[i] = v.answer(v.state.liveCode(strict))
-		case draining:
-			answers[i] = answer{http.StatusServiceUnavailable, string(v.state) + ": draining"}
+			return v.answer(v.state.liveCode(strict))
+		case draining():
+			return answer{http.StatusServiceUnavailable, string(v.state) + ": draining"}
 		default:
-			answers[i] = v.readiness()
+			return v.readiness()
 		}
+	}
+	fails := func(v verdict) bool { return judge(v).code != http.StatusOK && !draining() }
+
+	inquiries := inquire(checks, time.Now())
+	if wait == confirmed && slices.ContainsFunc(inquiries, func(q inquiry) bool { return fails(q.seen) }) {
+		confirm(r.Context(), inquiries, fails)
+	}
+	code, answers := http.StatusOK, make([]answer, len(checks))
+	for i := range inquiries {
+		answers[i] = judge(inquiries[i].seen)
 		if code == http.StatusOK {
 			code = answers[i].code
-		}
-		if answers[i].code != http.StatusOK && !draining && v.staleFailure(now) {
-			stale = append(stale, m)
 		}
 	}
 	if code == http.StatusOK && !isOn(query, "verbose") {
@@ -135,7 +143,7 @@ func (b *Bridge) answerChecks(r *http.Request, asked route.Route, name string) r
 	if code == http.StatusOK {
 		return response{code: code, body: body.String() + string(asked) + " check passed\n"}
 	}
-	return response{code: code, body: body.String() + string(asked) + " check failed\n", stale: stale}
+	return response{code: code, body: body.String() + string(asked) + " check failed\n"}
 }
 
 func (b *Bridge) serveStatus(w http.ResponseWriter, _ *http.Request) {

@@ -12,16 +12,34 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
+
+	"github.com/healthbridge/healthbridge/internal/credfile"
+)
+
+// How long a poll waits for an input, from the moment when it was asked for.
+const (
+	// refreshWait applies when there is a last good value to use instead. It leaves the app half of a request's wait.
+	refreshWait = DefaultConfirmTimeout / 2
+	// firstWait applies when there is none. It is under the second that a result's expiry allows for such delays.
+	firstWait = 500 * time.Millisecond
 )
 
 // lookupTimeout ends a lookup that the system's resolver never does.
 const lookupTimeout = 30 * time.Second
 
-// inputs are all that one poller fetches before the app's deadline starts. Those that its target lacks are nil.
+// inputs are what a poll needs that is not the app's to give, so they are fetched before the app's deadline starts.
+// Those that a target lacks are nil.
 type inputs struct {
-	headers *input[metadata.MD]
-	tls     *input[*tls.Config]
-	hosts   *input[resolution]
+	// running is the context of their fetches, which outlive the poll that began them.
+	running context.Context
+	headers *credfile.LastGood[metadata.MD]
+	tls     *credfile.LastGood[*tls.Config]
+	hosts   *credfile.LastGood[resolution]
+}
+
+func newInput[T any](doing string, fetch func(context.Context) (T, error)) *credfile.LastGood[T] {
+	tooSlow := func() error { return fmt.Errorf("%s takes over %v", doing, firstWait) }
+	return &credfile.LastGood[T]{Fetch: fetch, Patience: firstWait, Haste: refreshWait, TooSlow: tooSlow}
 }
 
 // resolution is a resolver's answer. "No such host" is an answer too, so it replaces the last good addresses.
@@ -30,16 +48,16 @@ type resolution struct {
 	notFound  error
 }
 
-func newInputs(t Target) *inputs {
-	in := &inputs{}
+func newInputs(running context.Context, t Target) *inputs {
+	in := &inputs{running: running}
 	if t.Headers != nil {
-		in.headers = &input[metadata.MD]{source: "reading the headers", fetch: func(context.Context) (metadata.MD, error) { return t.Headers() }}
+		in.headers = newInput("reading the headers", func(context.Context) (metadata.MD, error) { return t.Headers() })
 	}
 	if t.TLS != nil {
-		in.tls = &input[*tls.Config]{source: "reading the TLS files", fetch: func(context.Context) (*tls.Config, error) { return t.TLS() }}
+		in.tls = newInput("reading the TLS files", func(context.Context) (*tls.Config, error) { return t.TLS() })
 	}
 	if t.needsLookup() {
-		in.hosts = &input[resolution]{source: "looking up " + t.Addr.Host(), fetch: func(ctx context.Context) (resolution, error) {
+		in.hosts = newInput("looking up "+t.Addr.Host(), func(ctx context.Context) (resolution, error) {
 			ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 			defer cancel()
 			endpoints, err := t.lookUp(ctx)
@@ -47,61 +65,86 @@ func newInputs(t Target) *inputs {
 				return resolution{notFound: err}, nil
 			}
 			return resolution{endpoints: endpoints}, err
-		}}
+		})
 	}
 	return in
 }
 
 // refresh fetches the headers, and what a dial needs if one is due, side by side.
 func (in *inputs) refresh(ctx context.Context, dialDue bool) {
-	in.headers.start(ctx)
+	in.headers.Start(in.running)
 	if dialDue {
-		in.tls.start(ctx)
-		in.hosts.start(ctx)
-		in.tls.await(ctx)
-		in.hosts.await(ctx)
+		in.refreshForDial(ctx)
 	}
-	in.headers.await(ctx)
+	in.headers.Await(ctx)
 }
 
-// forDial returns the latest values that a dial needs. clientExpiry is when the certificate that was last offered
-// expires, or zero.
-func (in *inputs) forDial(clientExpiry time.Time) (dialInputs, *Error) {
-	config, err := in.tls.get()
-	if config != nil && len(config.Certificates) > 0 && config.Certificates[0].Leaf != nil {
-		clientExpiry = config.Certificates[0].Leaf.NotAfter // it may have been renewed since
-	}
-	if !clientExpiry.IsZero() && time.Now().After(clientExpiry) {
-		err = cmp.Or(err, in.tls.trouble()) // the last good certificate is good no longer
-	}
+func (in *inputs) refreshForDial(ctx context.Context) {
+	in.tls.Start(in.running)
+	in.hosts.Start(in.running)
+	in.tls.Await(ctx)
+	in.hosts.Await(ctx)
+}
+
+// dial connects with the latest values. offered is when the client certificate that was last offered expires, or
+// zero. sure is called once no fault of the bridge's own can make it fail.
+func (in *inputs) dial(ctx context.Context, t Target, offered time.Time, sure func()) (*Conn, *Error) {
+	config, err := in.tls.Value()
 	if err != nil {
-		return dialInputs{}, credentialsError(err)
+		return nil, credentialsError(err)
 	}
-	resolved, err := in.hosts.get()
+	resolved, err := in.hosts.Value()
 	if err = cmp.Or(err, resolved.notFound); err != nil {
-		return dialInputs{}, lookupError(err)
+		return nil, lookupError(err)
 	}
-	return dialInputs{tls: config, endpoints: resolved.endpoints}, nil
+	trouble := in.tls.Trouble()
+	// An expired last good certificate is not offered. The dial is still made, since it may show a fault of the server's.
+	anonymous := trouble != nil && config != nil && identityExpired(config, offered)
+	if anonymous {
+		config = config.Clone()
+		config.Certificates, config.GetClientCertificate = nil, nil
+	}
+
+	conn, failure := dial(ctx, t, dialInputs{tls: config, endpoints: resolved.endpoints}, func(passed Layer) {
+		if passed == LayerConnect && trouble == nil {
+			sure()
+		}
+	})
+	switch {
+	case anonymous && failure == nil:
+		conn.Close()
+		return nil, credentialsError(trouble)
+	case anonymous && credfile.IsAlert(failure):
+		return nil, credentialsError(trouble)
+	case failure != nil && credfile.Explains(trouble, failure):
+		return nil, refusedCredentials(trouble, failure)
+	}
+	return conn, failure
 }
 
-// reassign makes a failure the bridge's own if the server refused credentials that the bridge could not renew.
+func identityExpired(config *tls.Config, expiry time.Time) bool {
+	if len(config.Certificates) > 0 && config.Certificates[0].Leaf != nil {
+		expiry = config.Certificates[0].Leaf.NotAfter // it may have been renewed since it was last offered
+	}
+	return !expiry.IsZero() && time.Now().After(expiry)
+}
+
+// reassign makes an RPC's failure the bridge's own if the server refused headers that the bridge could not renew.
 func (in *inputs) reassign(failure *Error) *Error {
-	var trouble error
-	switch code := status.Code(failure.Err); {
-	case failure.Layer == LayerHandshake && failure.State == Rejected:
-		trouble = in.tls.trouble()
-	case code == codes.Unauthenticated, code == codes.PermissionDenied:
-		trouble = in.headers.trouble()
+	code, trouble := status.Code(failure.Err), in.headers.Trouble()
+	if trouble != nil && (code == codes.Unauthenticated || code == codes.PermissionDenied) {
+		return refusedCredentials(trouble, failure)
 	}
-	if trouble == nil {
-		return failure
-	}
+	return failure
+}
+
+func refusedCredentials(trouble error, failure *Error) *Error {
 	return credentialsError(fmt.Errorf("%w; the server said: %s", trouble, failure.Cause))
 }
 
 // trouble says why any of the values may be out of date, or returns nil.
 func (in *inputs) trouble() error {
-	return cmp.Or(in.headers.trouble(), in.tls.trouble(), in.hosts.trouble())
+	return cmp.Or(in.headers.Trouble(), in.tls.Trouble(), in.hosts.Trouble())
 }
 
 func noSuchHost(err error) bool {

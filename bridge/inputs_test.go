@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"net"
 	"sync/atomic"
 	"syscall"
@@ -16,7 +15,7 @@ import (
 	"google.golang.org/grpc/metadata"
 
 	"github.com/healthbridge/healthbridge/bridge"
-	"github.com/healthbridge/healthbridge/internal/lastgood"
+	"github.com/healthbridge/healthbridge/internal/credfile"
 	"github.com/healthbridge/healthbridge/internal/testing/pki"
 	"github.com/healthbridge/healthbridge/internal/testing/server"
 	"github.com/healthbridge/healthbridge/internal/testing/wait"
@@ -154,7 +153,7 @@ func TestARenewedCertificateIsOfferedAlthoughTheLastOneExpired(t *testing.T) {
 	target := at(t, app.Addr)
 	target.TLS = func() (*tls.Config, error) {
 		if rotated.Load() {
-			return &tls.Config{RootCAs: ca.Pool, Certificates: []tls.Certificate{renewed.Certificate}}, fmt.Errorf("the CA file is empty; %w", lastgood.Err)
+			return &tls.Config{RootCAs: ca.Pool, Certificates: []tls.Certificate{renewed.Certificate}}, &credfile.StaleError{Err: errors.New("the CA file is empty"), Parts: credfile.Roots}
 		}
 		return &tls.Config{RootCAs: ca.Pool, Certificates: []tls.Certificate{expired.Certificate}}, nil
 	}

@@ -2,36 +2,25 @@ package bridge
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 )
 
-const (
-	// freshFor is how long a failure is reported without asking the app again. It also limits the polls that
-	// callers can cause, to ten a second.
-	freshFor = 100 * time.Millisecond
-	// confirmWait is how long after a poll began its callers stop waiting for it.
-	confirmWait = 100 * time.Millisecond
-)
-
-// monitor is what a check's poller shares with requests: its verdict, which only the poller writes, and a way to
-// ask for a poll.
+// monitor is what a check's poller shares with requests: its verdict, which only the poller writes, the polls in
+// flight, and a way to ask for another.
 type monitor struct {
 	Check
 	verdict atomic.Pointer[verdict]
 
-	wake chan struct{} // tells the poller that a request wants a poll now
+	wake chan struct{} // tells the poller that wanted has changed
 
-	mu      sync.Mutex
-	running bool
-	current *currentPoll // nil between polls
-}
-
-// currentPoll is a poll that is in flight, or that a request has just asked for.
-type currentPoll struct {
-	began time.Time
-	done  chan struct{} // closed once its result is in the verdict
+	mu       sync.Mutex
+	running  bool
+	inFlight []time.Time   // when each poll began, oldest first
+	wanted   time.Time     // when requests want the next poll to begin, or zero
+	recorded chan struct{} // closed when the verdict is replaced; nil while no request waits for that
 }
 
 func newMonitor(check Check, first verdict) *monitor {
@@ -40,59 +29,60 @@ func newMonitor(check Check, first verdict) *monitor {
 	return m
 }
 
-func (m *monitor) asOf(now time.Time) verdict { return m.verdict.Load().asOf(now) }
+func (m *monitor) asOf(now time.Time) verdict { return m.verdict.Load().asOf(now).vouched() }
 
-// beginPoll is called by the poller before each poll, whatever caused it.
-func (m *monitor) beginPoll() {
+// requested returns when requests want the next poll to begin, if they want one.
+func (m *monitor) requested() (time.Time, bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.running = true
-	if m.current == nil {
-		m.current = &currentPoll{time.Now(), make(chan struct{})}
-	}
-	select {
-	case <-m.wake: // this is the poll that was asked for
-	default:
+	return m.wanted, !m.wanted.IsZero()
+}
+
+// want asks for a poll to begin at a time, or now if that has passed. It is called with mu held.
+func (m *monitor) want(at time.Time) {
+	if m.wanted.IsZero() || at.Before(m.wanted) {
+		m.wanted = at
+		signal(m.wake)
 	}
 }
 
-// endPoll publishes a verdict, and releases the requests that wait for it. more is false if the poller is stopping.
-func (m *monitor) endPoll(v verdict, more bool) {
+// pollBegan is called by the poller for each poll, whatever caused it.
+func (m *monitor) pollBegan(at time.Time) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.running, m.inFlight, m.wanted = true, append(m.inFlight, at), time.Time{}
+}
+
+// pollEnded publishes a verdict. Its poll and all older ones are over.
+func (m *monitor) pollEnded(v verdict) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.inFlight = slices.DeleteFunc(m.inFlight, func(began time.Time) bool { return !began.After(v.began) })
+	m.publish(v)
+}
+
+// stop publishes the verdict of a check that is polled no more.
+func (m *monitor) stop() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.running = false
+	m.publish(m.verdict.Load().stopped(time.Now()))
+}
+
+// publish is called with mu held. The requests that it wakes ask again for any poll that they still need.
+func (m *monitor) publish(v verdict) {
 	m.verdict.Store(&v)
-	if m.current != nil {
-		close(m.current.done)
+	if m.recorded != nil {
+		close(m.recorded)
 	}
-	m.current, m.running = nil, more
+	m.recorded, m.wanted = nil, time.Time{}
 }
 
-// pollIfStale returns the poll that will replace a stale failure, and asks for one if none is in flight. It returns
-// nil if there is nothing to wait for.
-func (m *monitor) pollIfStale() *currentPoll {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	now := time.Now()
-	if !m.running || !m.asOf(now).staleFailure(now) {
-		return nil
-	}
-	if m.current == nil {
-		m.current = &currentPoll{now, make(chan struct{})}
-		m.wake <- struct{}{} // never full: beginPoll empties it before current can be nil again
-	}
-	return m.current
-}
-
-// confirm gives each of these checks a chance to replace its stale failure, all at the same time.
-func confirm(ctx context.Context, checks []*monitor) {
-	polls := make([]*currentPoll, len(checks))
-	for i, m := range checks {
-		polls[i] = m.pollIfStale()
-	}
-	for _, poll := range polls {
-		if poll != nil {
-			waitUntil(ctx, poll.done, poll.began.Add(confirmWait))
-		}
+// signal leaves a value in a channel that has room for one, unless one is there already.
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
 	}
 }
 

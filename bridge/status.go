@@ -18,7 +18,8 @@ type CheckStatus struct {
 	Name    string `json:"name"`
 	Addr    string `json:"addr"`
 	Service string `json:"service"`
-	State   State  `json:"state"`
+	// State is what the latest poll found. Serving does not pass from when its connection breaks until the next poll.
+	State State `json:"state"`
 	// Ready says whether /readyz passes for this check, with its thresholds and any drain.
 	Ready bool `json:"ready"`
 	// Cause is empty while State is Serving.
@@ -46,7 +47,7 @@ func (b *Bridge) Status() Status {
 	status := Status{Healthy: true, Ready: true, Draining: b.draining.Load(), Version: b.version}
 	for _, m := range b.checks {
 		v := m.asOf(now)
-		status.Healthy = status.Healthy && v.state == Serving
+		status.Healthy = status.Healthy && v.passes()
 		ready := v.ready && !status.Draining
 		status.Ready = status.Ready && ready
 		status.Checks = append(status.Checks, CheckStatus{

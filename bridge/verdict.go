@@ -9,7 +9,7 @@ import (
 
 const (
 	maxHistory = 16
-	// retryInterval caps the interval while a check fails, so that a long one does not slow a start or a recovery.
+	// retryInterval caps the interval while the app does not answer, so that a long one does not slow a start or a recovery.
 	retryInterval = time.Second
 )
 
@@ -24,10 +24,13 @@ type rules struct {
 type verdict struct {
 	rules
 	result
-	polled   bool      // whether result came from a poll
+	polls    uint64    // how many results have come from polls
 	finished time.Time // when the poller last showed life
 	since    time.Time
 	history  []Change
+
+	// withdrawn says that state is Serving, but that the process which said so is gone.
+	withdrawn bool
 
 	ready  bool
 	streak int // polls in a row that disagree with ready
@@ -44,7 +47,7 @@ func newVerdict(r rules, now time.Time) verdict {
 // holds whatever has become of the poller.
 func (v verdict) asOf(now time.Time) verdict {
 	end := v.at.Add(v.expiry)
-	if !v.polled || v.state == Unknown || now.Before(end) {
+	if !v.polled() || v.state == Unknown || now.Before(end) {
 		return v
 	}
 	v = v.enter(Unknown, fmt.Sprintf("the last result, %s, has expired", v.state), end)
@@ -52,13 +55,27 @@ func (v verdict) asOf(now time.Time) verdict {
 	return v
 }
 
+// vouched returns the verdict without a pass whose process is gone, since another may now be at its address. That is
+// no news about the app, so the state stays, liveness passes, and no threshold counts it.
+func (v verdict) vouched() verdict {
+	if v.state == Serving && v.from != nil && v.from.isGone() {
+		v.withdrawn, v.ready = true, false
+	}
+	return v
+}
+
+// passes says whether /healthz does.
+func (v verdict) passes() bool { return v.state == Serving && !v.withdrawn }
+
+func (v verdict) polled() bool { return v.polls > 0 }
+
 // after returns the verdict once r, which was recorded at now, has been counted.
 func (v verdict) after(r result, now time.Time) verdict {
 	v = v.enter(r.state, r.cause, r.at)
 	if r.expiries == (expiries{}) {
 		r.expiries = v.expiries // an alert on an expired certificate must not clear when handshakes start to fail
 	}
-	v.result, v.polled, v.finished = r, true, now
+	v.result, v.polls, v.finished = r, v.polls+1, now
 
 	threshold := v.successThreshold
 	if v.ready {
@@ -84,7 +101,7 @@ func (v verdict) after(r result, now time.Time) verdict {
 // stopped returns the verdict of a check that is polled no more.
 func (v verdict) stopped(now time.Time) verdict {
 	const cause = "the bridge has stopped"
-	if v.polled {
+	if v.polled() {
 		v = v.asOf(now).enter(Unknown, cause, now)
 	}
 	v.cause, v.ready, v.streak = cause, false, 0
@@ -94,7 +111,8 @@ func (v verdict) stopped(now time.Time) verdict {
 // nextPoll returns when the timer should start the next poll.
 func (v verdict) nextPoll() time.Time {
 	interval := v.interval
-	if v.state != Serving && v.state != Rejected { // each redial of a server that rejects can write a line in its log
+	// A server that answers is spared: a Check may cost it a query, and each redial that it rejects a line in its log.
+	if v.withdrawn || v.state == Unreachable || v.state == Timeout || v.state == Unknown {
 		interval = min(interval, retryInterval)
 	}
 	if due := v.began.Add(interval); v.streak == 0 || due.Before(v.nextCount) {
@@ -103,13 +121,8 @@ func (v verdict) nextPoll() time.Time {
 	return v.nextCount
 }
 
-// staleFailure says whether a request that fails on this verdict should have the app asked again first.
-func (v verdict) staleFailure(now time.Time) bool {
-	return v.state != Serving && (!v.polled || now.Sub(v.at) > freshFor)
-}
-
 // changedBy says whether a result in this state is news. The first one always is.
-func (v verdict) changedBy(state State) bool { return state != v.state || !v.polled }
+func (v verdict) changedBy(state State) bool { return state != v.state || !v.polled() }
 
 func (v verdict) enter(state State, cause string, at time.Time) verdict {
 	if v.changedBy(state) {
@@ -139,13 +152,20 @@ func (v verdict) answer(code int) answer {
 	return answer{code, string(v.state) + ": " + v.cause}
 }
 
+func (v verdict) health() answer {
+	if v.withdrawn {
+		return answer{http.StatusServiceUnavailable, string(Unknown) + ": the connection broke, and no poll has ended since"}
+	}
+	return v.answer(v.state.healthCode())
+}
+
 func (v verdict) readiness() answer {
 	switch {
 	case v.ready:
 		return answer{code: http.StatusOK}
-	case v.state == Serving:
+	case v.passes():
 		return answer{http.StatusServiceUnavailable, fmt.Sprintf("%s: only %d of %d polls in a row so far", Serving, v.streak, v.successThreshold)}
 	default:
-		return v.answer(v.state.healthCode())
+		return v.health()
 	}
 }

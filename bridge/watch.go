@@ -21,20 +21,18 @@ type watcher struct {
 	// changed gets a value when the stream's status differs from the last one seen.
 	changed chan struct{}
 
-	conn *Conn // the last that was given a stream
 	// unimplemented is set when the server has no Watch. Python's servers log a traceback each time they are asked.
 	unimplemented atomic.Bool
 }
 
 // ensure opens at most one stream on each connection. last is what a Check has just said. The stream ends as soon as
 // the connection leaves READY, since it would block the app's graceful stop.
-func (w *watcher) ensure(conn *Conn, headers metadata.MD, last servingStatus) {
-	if conn == w.conn || w.unimplemented.Load() {
+func (w *watcher) ensure(conn *sharedConn, headers metadata.MD, last servingStatus) {
+	if w.unimplemented.Load() || conn.watched.Swap(true) {
 		return
 	}
-	w.conn = conn
 	conn.background.Go(func() {
-		if err := w.follow(conn, headers, last); status.Code(err) == codes.Unimplemented {
+		if err := w.follow(conn.Conn, headers, last); status.Code(err) == codes.Unimplemented {
 			w.unimplemented.Store(true)
 			w.log.Warn("the server has no Watch, so changes show at the next poll; --watch can be removed")
 		}
@@ -57,10 +55,7 @@ func (w *watcher) follow(conn *Conn, headers metadata.MD, last servingStatus) er
 		}
 		if reply.GetStatus() != last {
 			last = reply.GetStatus()
-			select {
-			case w.changed <- struct{}{}:
-			default:
-			}
+			signal(w.changed)
 		}
 		time.Sleep(watchPace)
 	}

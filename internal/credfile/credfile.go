@@ -1,4 +1,5 @@
-// Package credfile reads certificates, keys and tokens from files that are rotated while the process runs.
+// Package credfile reads certificates, keys and tokens from files that are rotated while the process runs. It
+// keeps the last good value of each, and says which failed handshakes a stale one can explain.
 package credfile
 
 import (

@@ -14,12 +14,12 @@ import (
 
 // KeyPair returns the source of a certificate chain and its private key.
 func KeyPair(cert, key File, log *zap.Logger) *Source[*tls.Certificate] {
-	return &Source[*tls.Certificate]{files: []File{cert, key}, log: log, parse: func(contents [][]byte) (*tls.Certificate, error) {
-		certPEM, err := cleanPEM(contents[0], "CERTIFICATE")
+	return newSource(Identity, []File{cert, key}, log, func(texts []string) (*tls.Certificate, error) {
+		certPEM, err := cleanPEM(texts[0], "CERTIFICATE")
 		if err != nil {
 			return nil, fmt.Errorf("%v: %w", cert, err)
 		}
-		keyPEM, err := cleanPEM(contents[1], "PRIVATE KEY")
+		keyPEM, err := cleanPEM(texts[1], "PRIVATE KEY")
 		if err != nil {
 			return nil, fmt.Errorf("%v: %w", key, err)
 		}
@@ -31,13 +31,13 @@ func KeyPair(cert, key File, log *zap.Logger) *Source[*tls.Certificate] {
 			return nil, fmt.Errorf("%v and %v: %w; give a certificate, first in its chain, and its own key", cert, key, err)
 		}
 		return &pair, nil
-	}}
+	})
 }
 
 // CertPool returns the source of a bundle of CA certificates.
 func CertPool(file File, log *zap.Logger) *Source[*x509.CertPool] {
-	return &Source[*x509.CertPool]{files: []File{file}, log: log, parse: func(contents [][]byte) (*x509.CertPool, error) {
-		bundle, err := cleanPEM(contents[0], "CERTIFICATE")
+	return newSource(Roots, []File{file}, log, func(texts []string) (*x509.CertPool, error) {
+		bundle, err := cleanPEM(texts[0], "CERTIFICATE")
 		if err != nil {
 			return nil, fmt.Errorf("%v: %w", file, err)
 		}
@@ -46,14 +46,14 @@ func CertPool(file File, log *zap.Logger) *Source[*x509.CertPool] {
 			return nil, fmt.Errorf("%v: none of its certificates can be parsed; write it again", file)
 		}
 		return pool, nil
-	}}
+	})
 }
 
 // cleanPEM undoes what editors do to PEM, and checks that the result is whole and has a block of the wanted
 // type. encoding/pem skips a broken block in silence, which would turn half a bundle into a smaller one.
-func cleanPEM(data []byte, want string) ([]byte, error) {
+func cleanPEM(text, want string) ([]byte, error) {
 	var clean bytes.Buffer
-	for line := range strings.FieldsFuncSeq(decodeText(data), func(r rune) bool { return r == '\n' || r == '\r' }) {
+	for line := range strings.FieldsFuncSeq(text, endsLine) {
 		clean.WriteString(strings.TrimSpace(line) + "\n")
 	}
 	begun := bytes.Count(append([]byte("\n"), clean.Bytes()...), []byte("\n-----BEGIN"))
@@ -75,3 +75,6 @@ func cleanPEM(data []byte, want string) ([]byte, error) {
 	}
 	return clean.Bytes(), nil
 }
+
+// endsLine counts a byte-order mark, since a bundle that was made by joining files has one where each began.
+func endsLine(r rune) bool { return r == '\n' || r == '\r' || r == '\ufeff' }

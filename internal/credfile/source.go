@@ -1,15 +1,13 @@
 package credfile
 
 import (
+	"context"
 	"crypto/sha256"
 	"errors"
-	"fmt"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
-
-	"github.com/healthbridge/healthbridge/internal/lastgood"
 )
 
 // patience is how long after a read began its callers stop waiting for it.
@@ -21,26 +19,22 @@ var ErrSlow = errors.New("reading it takes over " + patience.String())
 // Source is a value that is kept in files. It is safe for concurrent use.
 type Source[T any] struct {
 	files []File
-	parse func(contents [][]byte) (T, error)
+	part  Part
+	parse func(texts []string) (T, error)
 	log   *zap.Logger
 
-	mu      sync.Mutex
-	value   T
-	digest  digest   // of the contents that gave value; zero until there is one
-	reading *reading // nil between reads
-	failing bool
+	last    LastGood[T]
+	digest  [sha256.Size]byte    // of the contents that gave the last good value; only a read uses it
+	reading atomic.Pointer[File] // the one that was opened last
+	warned  atomic.Bool
 }
 
-type digest [sha256.Size]byte
-
-// reading is one read of all the files. It runs in the background, since a read of a hung mount cannot be interrupted.
-type reading struct {
-	began time.Time
-	done  chan struct{}
-
-	// Guarded by the source's mu.
-	file File // the one that is being read
-	err  error
+func newSource[T any](part Part, files []File, log *zap.Logger, parse func(texts []string) (T, error)) *Source[T] {
+	s := &Source[T]{files: files, part: part, parse: parse, log: log}
+	s.reading.Store(&files[0])
+	s.last.Fetch, s.last.Patience = s.read, patience
+	s.last.TooSlow = func() error { return s.reading.Load().explain(ErrSlow) }
+	return s
 }
 
 // Get reads the files and returns their value, within a second. Callers that come during a read share it.
@@ -49,85 +43,57 @@ type reading struct {
 // good value, and is logged once.
 func (s *Source[T]) Get() (T, error) {
 	value, err := s.Latest()
-	if errors.Is(err, lastgood.Err) {
+	if Usable(err) {
 		return value, nil
 	}
 	return value, err
 }
 
-// Latest is Get, except that a last good value comes with an error that wraps [lastgood.Err] and says why.
+// Latest is Get, except that a last good value comes with a [*StaleError].
 func (s *Source[T]) Latest() (T, error) {
-	r := s.startReading()
-	timer := time.NewTimer(time.Until(r.began.Add(patience)))
-	defer timer.Stop()
-	select {
-	case <-r.done:
-	case <-timer.C:
-	}
-
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	err := r.err
-	if s.reading == r {
-		err = r.file.explain(ErrSlow)
-	}
-	switch {
-	case s.digest == digest{}:
-		if s.reading == r && !s.failing {
-			s.log.Warn("still waiting for a credential", zap.Error(err))
-			s.failing = true
-		}
-		return s.value, err
-	case err != nil && !s.failing:
-		s.log.Warn("keeping the last good credential", zap.Error(err))
-		s.failing = true
-	case err == nil && s.failing && time.Since(r.began) < patience: // a file that is always slow is logged once too
-		s.log.Info("the credential can be read again", zap.String("path", s.files[0].Path))
-		s.failing = false
-	}
+	s.last.Start(context.Background())
+	s.last.Await(context.Background())
+	value, err := s.last.Value()
 	if err != nil {
-		err = fmt.Errorf("%w; %w", err, lastgood.Err)
-	}
-	return s.value, err
-}
-
-func (s *Source[T]) startReading() *reading {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.reading == nil {
-		s.reading = &reading{began: time.Now(), done: make(chan struct{}), file: s.files[0]}
-		go s.read(s.reading, s.value, s.digest)
-	}
-	return s.reading
-}
-
-// read replaces value and known, its digest, if the files now hold another good one.
-func (s *Source[T]) read(r *reading, value T, known digest) {
-	contents, sum, err := s.readFiles(r)
-	if err == nil && sum != known { // parsing a key or a bundle costs more than a poll
-		value, err = s.parse(contents)
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if err == nil {
-		s.value, s.digest = value, sum
-	}
-	r.err, s.reading = err, nil
-	close(r.done)
-}
-
-func (s *Source[T]) readFiles(r *reading) (contents [][]byte, sum digest, err error) {
-	hash := sha256.New()
-	for _, file := range s.files {
-		s.mu.Lock()
-		r.file = file
-		s.mu.Unlock()
-		data, err := file.read()
-		if err != nil {
-			return nil, sum, err
+		if errors.Is(err, ErrSlow) && !s.warned.Swap(true) {
+			s.log.Warn("still waiting for a credential", zap.Error(err))
 		}
-		contents = append(contents, data)
-		hash.Write(data)
+		return value, err
 	}
-	return contents, digest(hash.Sum(nil)), nil
+
+	trouble := s.last.Trouble()
+	if trouble == nil {
+		if s.warned.Swap(false) {
+			s.log.Info("the credential can be read again", zap.String("path", s.files[0].Path))
+		}
+		return value, nil
+	}
+	if !s.warned.Swap(true) {
+		s.log.Warn("keeping the last good credential", zap.Error(trouble))
+	}
+	return value, &StaleError{Err: trouble, Parts: s.part}
+}
+
+func (s *Source[T]) read(context.Context) (value T, err error) {
+	hash, contents := sha256.New(), make([][]byte, len(s.files))
+	for i := range s.files {
+		s.reading.Store(&s.files[i])
+		if contents[i], err = s.files[i].read(); err != nil {
+			return value, err
+		}
+		hash.Write(contents[i])
+	}
+	digest := [sha256.Size]byte(hash.Sum(nil))
+	if digest == s.digest { // parsing a key or a bundle costs more than a poll
+		return s.last.Value()
+	}
+
+	texts := make([]string, len(contents))
+	for i, data := range contents {
+		texts[i] = decode(data)
+	}
+	if value, err = s.parse(texts); err == nil {
+		s.digest = digest
+	}
+	return value, err
 }

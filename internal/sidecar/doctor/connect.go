@@ -12,7 +12,7 @@ import (
 
 	"github.com/healthbridge/healthbridge/bridge"
 
-	"github.com/healthbridge/healthbridge/internal/tlsalert"
+	"github.com/healthbridge/healthbridge/internal/credfile"
 )
 
 const otherPort = "point --addr at the app's gRPC port"
@@ -86,7 +86,7 @@ func (e *exam) speaksTLS(ctx context.Context) bool {
 	if err == nil {
 		conn.Close()
 	}
-	return seen.server != nil || tlsalert.Is(err)
+	return seen.server != nil || credfile.IsAlert(err)
 }
 
 // speaksPlaintext opens a connection in the clear, and makes no RPC.

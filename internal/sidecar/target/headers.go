@@ -60,6 +60,6 @@ func (b *Builder) headers(flags config.Target) func() (metadata.MD, error) {
 			value, errs[i] = source.Latest()
 			md.Append(files[i].name, value)
 		}
-		return md, worst(errs...)
+		return md, credfile.Combine(errs...)
 	}
 }

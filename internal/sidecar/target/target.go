@@ -18,8 +18,6 @@ import (
 	"github.com/healthbridge/healthbridge/internal/credfile"
 	"github.com/healthbridge/healthbridge/internal/sidecar/spiffe"
 	"github.com/healthbridge/healthbridge/internal/version"
-
-	"github.com/healthbridge/healthbridge/internal/lastgood"
 )
 
 // Builder builds targets. Those that name the same file share one source for it, so that a bad rotation is
@@ -119,7 +117,7 @@ func callOnce[T any](hook func() (T, error)) (func() (T, error), error) {
 		return nil, nil
 	}
 	value, err := hook()
-	if errors.Is(err, lastgood.Err) {
+	if credfile.Usable(err) {
 		err = nil
 	}
 	return func() (T, error) { return value, nil }, err
@@ -149,18 +147,8 @@ func (b *Builder) TLS(flags config.TLS) func() (*tls.Config, error) {
 				config.Certificates = []tls.Certificate{*cert}
 			}
 		}
-		return config, worst(poolErr, pairErr)
+		return config, credfile.Combine(poolErr, pairErr)
 	}
-}
-
-// worst returns the first error that came with no value, or else the first that came with a last good one.
-func worst(errs ...error) error {
-	for _, err := range errs {
-		if err != nil && !errors.Is(err, lastgood.Err) {
-			return err
-		}
-	}
-	return cmp.Or(errs...)
 }
 
 // shared returns the source that is already under key, or else keeps fresh there.
