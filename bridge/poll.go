@@ -70,7 +70,8 @@ func (p *poller) poll(ctx context.Context, began time.Time) result {
 	return r
 }
 
-// ask makes one Check. A routine GOAWAY is no failure, so it tries again if the connection is lost on the way.
+// ask makes one Check. A routine GOAWAY is no failure, so it tries again if the connection is lost on the way,
+// even past ReplyTimeout: grpc-go's server falls silent for a second before it closes a connection that it has retired.
 func (p *poller) ask(ctx context.Context, began time.Time) attempt {
 	deadline, _ := ctx.Deadline()
 	headers, err := p.link.inputs.headers.Value()
@@ -86,7 +87,7 @@ func (p *poller) ask(ctx context.Context, began time.Time) attempt {
 			return attempt{failure: failure, deadline: deadline}
 		}
 		a := p.call(ctx, conn, headers)
-		again := a.failure != nil && a.failure.State != Timeout && conn.Lost() && n < maxAttempts
+		again := a.failure != nil && conn.Lost() && !expired(ctx) && n < maxAttempts
 		conn.release()
 		if !again {
 			return a

@@ -80,3 +80,18 @@ func TestASecretGivenAsAPathIsNotRepeated(t *testing.T) {
 		}
 	}
 }
+
+func TestFilesThatWereJoinedWithTheirMarksLoadWhole(t *testing.T) {
+	first, second := pki.NewCA(t), pki.NewCA(t)
+	both := first.Pool.Clone()
+	both.AddCert(second.Leaf)
+	for _, one := range []string{string(first.CertPEM), strings.TrimSpace(string(first.CertPEM))} {
+		joined := "\ufeff" + one + "\ufeff" + string(second.CertPEM)
+		wide, _ := binary.Append(nil, binary.LittleEndian, utf16.Encode([]rune(joined)))
+		for _, text := range []string{joined, string(wide), joined[len("\ufeff"):]} {
+			if pool, err := credfile.CertPool(write(t, text), zap.NewNop()).Get(); err != nil || !pool.Equal(both) {
+				t.Errorf("%.20q: the bundle is not both CAs: %v", text, err)
+			}
+		}
+	}
+}

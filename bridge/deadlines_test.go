@@ -1,0 +1,216 @@
+package bridge_test
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	healthpb "google.golang.org/grpc/health/grpc_health_v1"
+
+	"github.com/healthbridge/healthbridge/bridge"
+	"github.com/healthbridge/healthbridge/internal/testing/server"
+)
+
+// underASecond is the ConfirmTimeout for a caller that waits a second, as kubelet does.
+const underASecond = 950 * time.Millisecond
+
+// slowApp makes app read its health when a Check arrives, and answer after a delay.
+func slowApp(app *server.Server, delay time.Duration) (healthy *atomic.Bool) {
+	healthy = new(atomic.Bool)
+	app.OnCheck(func(ctx context.Context) (*healthpb.HealthCheckResponse, error) {
+		reply := &healthpb.HealthCheckResponse{Status: server.NotServing}
+		if healthy.Load() {
+			reply.Status = server.Serving
+		}
+		_, err := server.Delay(delay)(ctx)
+		return reply, err
+	})
+	return healthy
+}
+
+// The probe comes at every phase of the timer, so it also meets polls that began before the recovery.
+func TestASlowAppThatHasRecoveredPassesTheNextProbe(t *testing.T) {
+	for _, delay := range []time.Duration{150 * time.Millisecond, 500 * time.Millisecond, 900 * time.Millisecond} {
+		for phase := time.Duration(0); phase < 2*time.Second; phase += 130 * time.Millisecond {
+			t.Run(fmt.Sprint(delay, " at ", phase), func(t *testing.T) {
+				onFakeClock(t, func(t *testing.T, app *server.Server, target bridge.Target) {
+					healthy := slowApp(app, delay)
+					b := run(t, bridge.Check{Target: target, Interval: 2 * time.Second, ConfirmTimeout: underASecond})
+					pass(2*time.Second + phase)
+					healthy.Store(true)
+					pass(400 * time.Millisecond)
+					b.expect("/livez?strict", 200)
+				})
+			})
+		}
+	}
+}
+
+func TestABlipBetweenTwoProbesFailsNeither(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, app *server.Server, target bridge.Target) {
+		healthy := slowApp(app, 500*time.Millisecond)
+		healthy.Store(true)
+		b := run(t, bridge.Check{Target: target, Interval: 5 * time.Second, ConfirmTimeout: underASecond})
+		pass(4 * time.Second)
+		b.expect("/livez?strict", 200)
+		healthy.Store(false)
+		pass(2 * time.Second)
+		healthy.Store(true)
+		if state := b.first().State; state != bridge.NotServing {
+			t.Fatalf("the bridge missed the blip, and says %s", state)
+		}
+		pass(3 * time.Second)
+		b.expectAfter(500*time.Millisecond, "/livez?strict", 200)
+	})
+}
+
+func TestOneChecksPatienceDoesNotWidenAnothers(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, app *server.Server, target bridge.Target) {
+		b := run(t,
+			bridge.Check{Name: "startup", Target: target, Interval: 30 * time.Second, Timeout: 61 * time.Second, ReplyTimeout: 3 * time.Second, ConfirmTimeout: time.Minute, ConnectWait: time.Minute},
+			bridge.Check{Name: "liveness", Target: target, Interval: 5 * time.Second, ConfirmTimeout: underASecond},
+		)
+		pass(moment)
+		app.OnCheck(server.Hang)
+		pass(5*time.Second + bridge.DefaultTimeout + time.Second)
+		b.expectAfter(0, "/livez/liveness?strict", 504)
+		pass(25 * time.Second)
+		b.expect("/livez/startup", 504)
+	})
+}
+
+func TestTheReplyHasADeadlineOfItsOwn(t *testing.T) {
+	for _, test := range []struct {
+		dial, reply, replyTimeout time.Duration
+		want                      bridge.State
+	}{
+		{0, 8 * time.Second, time.Second, bridge.Timeout},
+		{0, 2 * time.Second, 500 * time.Millisecond, bridge.Timeout},
+		{8 * time.Second, 900 * time.Millisecond, time.Second, bridge.Serving},
+		{0, 8 * time.Second, 0, bridge.Serving},
+	} {
+		onFakeClock(t, func(t *testing.T, app *server.Server, _ bridge.Target) {
+			app.OnCheck(server.Delay(test.reply))
+			target, stallFor := stallable(app)
+			stallFor(test.dial)
+			b := run(t, bridge.Check{Target: target, Timeout: 11 * time.Second, ReplyTimeout: test.replyTimeout})
+			pass(20 * time.Second)
+			b.expectOnly(test.want)
+		})
+	}
+}
+
+func TestWithAReplyTimeoutARequestDoesNotFailOnAnOlderPollThatHangs(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, app *server.Server, target bridge.Target) {
+		app.OnCheck(server.Hang)
+		b := run(t, bridge.Check{Target: target, Timeout: 11 * time.Second, ReplyTimeout: 10 * time.Second, ConfirmTimeout: 2 * time.Second})
+		pass(13 * time.Second)
+		b.expectAfter(2*time.Second, "/livez", 504)
+		app.OnCheck(nil)
+		b.expectAfter(0, "/livez", 200)
+		pass(10 * time.Second)
+		if states := b.states(); len(states) != 2 {
+			t.Errorf("the older polls changed the verdict: %v", states)
+		}
+	})
+}
+
+func TestARequestWaitsForTheAppToListen(t *testing.T) {
+	patient := bridge.Check{Interval: 15 * time.Second, Timeout: 11 * time.Second, ConfirmTimeout: 11950 * time.Millisecond, ConnectWait: 10 * time.Second}
+	for name, test := range map[string]struct {
+		away        func(*server.Server)
+		listens     time.Duration
+		connectWait time.Duration
+		took        time.Duration
+		code        int
+	}{
+		"it listens in time":    {(*server.Server).Kill, 3950 * time.Millisecond, 10 * time.Second, 4 * time.Second, 200},
+		"it listens too late":   {(*server.Server).Kill, 10500 * time.Millisecond, 10 * time.Second, 10 * time.Second, 502},
+		"nobody asked to wait":  {(*server.Server).Kill, time.Second, 0, 0, 502},
+		"the caller cannot":     {(*server.Server).Kill, 20 * time.Second, time.Minute, 11950 * time.Millisecond, 502},
+		"it accepts only later": {(*server.Server).StallAccepts, 3950 * time.Millisecond, 10 * time.Second, 3950 * time.Millisecond, 200},
+		"it says NOT_SERVING":   {func(app *server.Server) { app.Set("", server.NotServing) }, 20 * time.Second, 10 * time.Second, 0, 503},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onFakeClock(t, func(t *testing.T, app *server.Server, target bridge.Target) {
+				test.away(app)
+				check := patient
+				check.Target, check.ConnectWait = target, test.connectWait
+				b := run(t, check)
+				pass(0)
+				listening := time.AfterFunc(test.listens, app.Restart)
+				defer listening.Stop()
+				start := time.Now()
+				if b.expect("/readyz", test.code); (time.Since(start) - test.took).Abs() > fresh {
+					t.Errorf("it took %v, want %v", time.Since(start), test.took)
+				}
+			})
+		})
+	}
+}
+
+func TestPatientCallersCauseAtMostTenPollsASecond(t *testing.T) {
+	for name, away := range map[string]func(*server.Server){
+		"down": (*server.Server).Kill,
+		"slow": func(app *server.Server) { slowApp(app, 250*time.Millisecond) },
+		"hung": func(app *server.Server) { app.OnCheck(server.Hang) },
+	} {
+		onFakeClock(t, func(t *testing.T, app *server.Server, _ bridge.Target) {
+			away(app)
+			var refused atomic.Int64
+			target := dialling(func(ctx context.Context) (net.Conn, error) {
+				conn, err := app.Dial(ctx)
+				if err != nil {
+					refused.Add(1)
+				}
+				return conn, err
+			})
+			b := run(t, bridge.Check{Target: target, Timeout: time.Minute, ConfirmTimeout: 10 * time.Second, ConnectWait: time.Second})
+			var callers sync.WaitGroup
+			for range 500 {
+				pass(moment)
+				callers.Go(func() { b.code("/healthz") })
+			}
+			most := map[string]int64{"down": 51, "slow": 51, "hung": 4}[name]
+			if polls := refused.Load() + app.Checks.Load(); polls > most || polls < most/2 {
+				t.Errorf("%s: %d polls in five seconds", name, polls)
+			}
+			start := time.Now()
+			b.stop()
+			if callers.Wait(); time.Since(start) > fresh {
+				t.Errorf("%s: callers waited %v for a bridge that had stopped", name, time.Since(start))
+			}
+		})
+	}
+}
+
+func TestSeveralChecksWaitForTheirAppsSideBySide(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, app *server.Server, target bridge.Target) {
+		other := server.Start(t, server.Options{InMemory: true})
+		app.Set("", server.NotServing)
+		other.Kill()
+		b := run(t,
+			bridge.Check{Name: "slow", Target: target, Interval: never, ConfirmTimeout: time.Second},
+			bridge.Check{Name: "late", Target: dialling(other.Dial), Interval: never, ConfirmTimeout: time.Second, ConnectWait: 700 * time.Millisecond},
+		)
+		pass(2 * fresh)
+		slowApp(app, 750*time.Millisecond).Store(true)
+		time.AfterFunc(250*time.Millisecond, other.Restart)
+		b.expectAfter(750*time.Millisecond, "/healthz", 200)
+	})
+}
+
+func TestAnAppThatSaysNotServingIsAskedAtTheInterval(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, app *server.Server, target bridge.Target) {
+		app.Set("", server.NotServing)
+		b := run(t, bridge.Check{Target: target, Interval: 30 * time.Second})
+		pass(100 * time.Second)
+		expectCount(t, "Checks", &app.Checks, 4)
+		app.Set("", server.Serving)
+		b.expectAfter(0, "/readyz", 200)
+	})
+}
