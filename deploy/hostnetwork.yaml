@@ -25,13 +25,17 @@ spec:
         - name: healthbridge
           image: healthbridge:dev
           restartPolicy: Always
-          args: ["--addr=unix:///run/agent/grpc.sock"]
+          args: ["--addr=unix:///run/agent/grpc.sock", "--confirm-timeout=950ms"]
           env:
             - {name: HEALTHBRIDGE_LISTEN, value: "127.86.1.1:28086"}
           # No containerPort: here the scheduler would reserve it on the node, which can stall a rollout.
           livenessProbe:
             httpGet: {host: 127.86.1.1, port: 28086, path: /ping}
+            initialDelaySeconds: 5
+            periodSeconds: 5
             timeoutSeconds: 3
+            failureThreshold: 2
+            terminationGracePeriodSeconds: 1
           volumeMounts:
             - {name: run, mountPath: /run/agent, readOnly: true}
           resources:

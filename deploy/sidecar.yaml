@@ -20,13 +20,19 @@ spec:
           image: healthbridge:dev
           # This makes it a native sidecar: it starts before the app, stops after it, and lets a Job complete.
           restartPolicy: Always
-          args: ["--addr=localhost:50051"]
+          # A failure is confirmed for nearly all of the probes' timeoutSeconds, which is 1.
+          args: ["--addr=localhost:50051", "--confirm-timeout=950ms"]
           ports:
             - {name: healthbridge, containerPort: 8086}
           # /ping is about the bridge alone. Give it no startup probe: the app does not start until that passes.
+          # These timings replace a frozen sidecar before the app's liveness probe, below, runs out of failures.
           livenessProbe:
             httpGet: {port: 8086, path: /ping}
+            initialDelaySeconds: 5
+            periodSeconds: 5
             timeoutSeconds: 3
+            failureThreshold: 2
+            terminationGracePeriodSeconds: 1
           # docs/performance.md has the measurements behind these.
           resources:
             requests: {cpu: 10m, memory: 16Mi}

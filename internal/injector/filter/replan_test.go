@@ -232,14 +232,14 @@ func TestUninjectAfterEditsByHand(t *testing.T) {
 func TestARecordThatCannotBeUsedLeavesItsPod(t *testing.T) {
 	first, _ := rewrite(t, "input", []byte(workload), options(t))
 	for _, tt := range []struct{ old, with, want string }{
-		{`"format":1`, `"format":2,"more":1`, "use a newer injector"},
-		{`"format":1`, `"format":0`, "is damaged"},
+		{`"format":2`, `"format":3,"more":1`, "use a newer injector"},
+		{`"format":2`, `"format":0`, "is damaged"},
 		{`{"format"`, `"format"`, "is damaged"},
 		{`"probes"`, `"porbes"`, "is damaged"},
 		{`"probe":"startup"`, `"probe":"other"`, "is damaged"},
 		{`"original":{"exec"`, `"original":{"tcpSocket":{},"exec"`, "is damaged"},
 		{`"livenessProbe":{"httpGet"`, `"readinessProbe":{"httpGet"`, "is damaged"},
-		{`"format":1`, `"format":1,"empty":{"annotations":{"a":"b"}}`, "is damaged"},
+		{`"format":2`, `"format":2,"empty":{"annotations":{"a":"b"}}`, "is damaged"},
 		{`"settings":{`, `"settings":{"port":"x",`, "is damaged"},
 		{`"settings":{`, `"settings":{"colour":"red",`, "use a newer injector"},
 	} {

@@ -121,6 +121,13 @@ func (p *Pod) configured(c *corev1.Container) (all ConfigMap) {
 	if p.ConfigMap == nil {
 		return all
 	}
+	for name := range p.configMapNames(c) {
+		all = all.Merge(p.ConfigMap(name))
+	}
+	return all
+}
+
+func (p *Pod) configMapNames(c *corev1.Container) map[string]bool {
 	names := map[string]bool{}
 	for _, from := range c.EnvFrom {
 		if from.ConfigMapRef != nil {
@@ -148,8 +155,5 @@ func (p *Pod) configured(c *corev1.Container) (all ConfigMap) {
 			}
 		}
 	}
-	for name := range names {
-		all = all.Merge(p.ConfigMap(name))
-	}
-	return all
+	return names
 }

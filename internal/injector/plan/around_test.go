@@ -47,3 +47,15 @@ func TestAConfigMapCountsHoweverTheAppGetsIt(t *testing.T) {
 		t.Errorf("a ConfigMap that the app does not get counts: %v", planned.Notes)
 	}
 }
+
+func TestWhatAConfigMapDecidedHoldsInAnInputWithoutIt(t *testing.T) {
+	pod := sample{metadata: "name: app", container: declared + ", envFrom: [{configMapRef: {name: settings}}]"}.pod(t)
+	pod.ConfigMap = func(string) plan.ConfigMap { return plan.ReadConfigMap(map[string]string{"a": "127.0.0.1:80 28086"}) }
+	pod, _ = apply(t, pod, "--prefer-native")
+	for _, others := range []string{"127.0.0.1:80 28086 localhost:5432 9090", ""} {
+		pod.ConfigMap = func(string) plan.ConfigMap { return plan.ReadConfigMap(map[string]string{"a": others}) }
+		if _, planned := apply(t, pod); planned.Changes() {
+			t.Errorf("with %q, got %s", others, asJSON(t, planned.Edits(nil)))
+		}
+	}
+}

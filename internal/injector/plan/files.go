@@ -19,8 +19,6 @@ import (
 
 const (
 	spiffeVariable = "SPIFFE_ENDPOINT_SOCKET"
-	// serviceAccountDir is mounted in every container at admission, so a manifest does not show it.
-	serviceAccountDir = "/var/run/secrets/kubernetes.io/serviceaccount"
 	// spareDir is where a volume goes if its own path is taken in the sidecar.
 	spareDir = "/volumes"
 )
@@ -116,7 +114,7 @@ func (b *checkBuilder) mount(file string) (string, *corev1.VolumeSource, error) 
 		}
 	}
 	if holder == nil {
-		if automount := b.planner.pod.Spec.AutomountServiceAccountToken; within(file, serviceAccountDir) && (automount == nil || *automount) {
+		if automount := b.planner.pod.Spec.AutomountServiceAccountToken; within(file, podspec.ServiceAccountDir) && (automount == nil || *automount) {
 			return file, nil, nil
 		}
 		return "", nil, b.unmounted(file)
@@ -181,7 +179,7 @@ func (b *checkBuilder) place(mount corev1.VolumeMount) string {
 	taken := func() bool {
 		return slices.ContainsFunc(b.mounts, func(m corev1.VolumeMount) bool { return overlaps(m.MountPath) })
 	}
-	overToken := mount.MountPath != serviceAccountDir && overlaps(serviceAccountDir)
+	overToken := mount.MountPath != podspec.ServiceAccountDir && overlaps(podspec.ServiceAccountDir)
 	if taken() || overToken || overlaps(programPath) || overlaps(spareDir) {
 		mount.MountPath = path.Join(spareDir, mount.Name)
 		for n := 2; taken(); n++ {

@@ -11,7 +11,6 @@ import (
 	"github.com/healthbridge/healthbridge/internal/injector/patch"
 	"github.com/healthbridge/healthbridge/internal/injector/podspec"
 	"github.com/healthbridge/healthbridge/internal/injector/record"
-	"github.com/healthbridge/healthbridge/internal/injector/sizing"
 	"github.com/healthbridge/healthbridge/internal/route"
 )
 
@@ -32,29 +31,39 @@ func (o Options) plan(pod *Pod) Plan {
 		return o.leaveAlone(pod, err, true)
 	}
 	old := current.Record
-	if pod.Admission && old != nil && (!old.Webhook || current.ProbesEdited()) {
-		// The manifest decides, or else a later webhook has built on this injection.
-		return o.leaveAlone(pod, errors.New("the pod was injected before; run the filter on its manifest again"), false)
+	if pod.Admission && old != nil && (!old.Webhook || old.Format < record.Format || current.ProbesEdited()) {
+		// The manifest or another release's webhook decides, or else a later webhook has built on this injection.
+		kept := o.leaveAlone(pod, errors.New("the pod was injected before; run the filter on its manifest again"), false)
+		if kept.edits = current.Repairs(); kept.Changes() {
+			kept.Notes = append(kept.Notes, podNote(Updated, "the sidecar's restartPolicy"))
+		}
+		return kept
 	}
 
+	next := &record.Record{Injector: o.version, Webhook: pod.Admission}
 	if old != nil {
+		next.Webhook = old.Webhook
 		o, err = o.withRecorded(old.Settings)
 	}
-	next := &record.Record{Injector: o.version, Webhook: pod.Admission, Settings: o.toRecord(), Limits: sizing.LimitsOf(pod.LimitRanges)}
-	if old != nil {
-		if next.Webhook = old.Webhook; len(next.Limits) == 0 {
-			next.Limits = old.Limits
-		}
-	}
+	next.Settings = o.toRecord()
+	ownImage := o.Image
 	o, badAnnotation := o.withAnnotations(pod.Annotations)
+	if err == nil && !OptsOut(pod.Labels) && o.awaitsNewImage(old) {
+		return o.hold(pod, old)
+	}
+	if old != nil && old.Format < record.Format && ownImage == old.Settings[imageOption] {
+		// Only an annotation has moved it on, and the earlier image must not come back if that is removed.
+		next.Settings[imageOption], ownImage = o.Image, o.Image
+	}
 	tuning, badArgs := readTuning(pod.Annotations)
-	p := planner{options: o, tuning: tuning, pod: pod, limits: next.Limits, previous: listenerOf(old)}
+	p := planner{options: o, tuning: tuning, pod: pod, previous: listenerOf(old), earlierImage: mayBeEarlier(o.Image, ownImage, old)}
 	if old != nil {
 		template, containers := current.Original()
 		p.pod = new(*pod)
 		p.pod.PodTemplateSpec, p.pod.Model = *template, model.ReadContainers(template, containers)
 	}
 	p.containers = p.pod.read().Containers
+	p.recall(old)
 	if err, obstacle := allOf(err, badAnnotation, badArgs), p.applyPodRules(anyChange); err != nil || obstacle != nil {
 		return o.leaveAlone(pod, allOf(obstacle, err), err != nil || old != nil && !pod.Admission)
 	}
@@ -64,6 +73,10 @@ func (o Options) plan(pod *Pod) Plan {
 
 	p.obstacle = p.applyPodRules(anyConversion)
 	p.run()
+	if err := p.finishEarlierImage(); err != nil {
+		return o.leaveAlone(pod, err, true)
+	}
+	p.remember(next)
 	if next.Probes, next.Sidecar = p.Probes, p.Sidecar; len(p.Probes) == 0 {
 		next = nil
 	}
@@ -78,7 +91,10 @@ func (o Options) plan(pod *Pod) Plan {
 	if err != nil {
 		return o.leaveAlone(pod, err, true)
 	}
-	p.describe(change, pod.Admission)
+	if pod.Admission {
+		change.HandEdits = nil
+	}
+	p.describe(change, pod.UID != "" || old != nil && old.Webhook)
 	if old != nil && old.Sidecar != nil && p.Sidecar == nil {
 		p.caution("the sidecar is removed, since no probe asks it any more")
 	}
@@ -147,7 +163,7 @@ func checkNames(r *record.Record) map[string]bool {
 }
 
 // describe takes on a change's edits, and makes the notes tell of what changes now rather than of the whole plan.
-func (p *Plan) describe(change record.Change, admission bool) {
+func (p *Plan) describe(change record.Change, admitted bool) {
 	p.edits = change.Edits
 	unchanged := map[string]bool{}
 	for _, note := range p.Notes {
@@ -177,7 +193,8 @@ func (p *Plan) describe(change record.Change, admission bool) {
 		} else if p.Sidecar != nil {
 			text += "; to make a change last, use a flag or a " + Prefix + " annotation"
 		}
-		if !admission { // there, admission plugins have made the edits
+		// Admission plugins and webhooks edit a pod as it is created. After that, only its images can be edited.
+		if !admitted || edit.Path[len(edit.Path)-1] == "image" {
 			p.Notes = append(p.Notes, Note{Outcome: Caution, Path: edit.Path, Text: text})
 		}
 	}

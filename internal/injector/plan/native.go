@@ -3,8 +3,10 @@ package plan
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -79,5 +81,23 @@ func (p *planner) recordNative(c *candidate) {
 	if call.Service != "" {
 		action.Service = &call.Service
 	}
+	if text := nativeDeadline(c.Probe, call.Waits); text != "" {
+		p.note(Caution, c.Probe, c.rule, text)
+	}
 	p.record(c, corev1.ProbeHandler{GRPC: action}, fmt.Sprintf("is a native grpc probe of port %d", action.Port))
+}
+
+// nativeDeadline says how a native probe's one deadline, timeoutSeconds, differs from those of the exec probe. It is
+// never shorter, since kubelet ended that probe at the same time.
+func nativeDeadline(probe *model.Probe, w model.Waits) string {
+	seconds := func(d time.Duration) float64 { return math.Ceil(d.Seconds()) }
+	switch own, reply := max(w.Connect, w.RPC), min(w.RPC, w.Limit); {
+	case own > probe.Timeout():
+		return fmt.Sprintf("its deadline is timeoutSeconds, %v, and not the %v of its flags, which held only where kubelet lets exec probes overrun; set timeoutSeconds to %.0f if the app needs that",
+			probe.Timeout(), own, seconds(own))
+	case reply < probe.Timeout():
+		return fmt.Sprintf("its deadline for a reply goes from %v to timeoutSeconds, %v, so a hang shows later; the least timeoutSeconds that keeps the probe's own waits is %.0f",
+			reply, probe.Timeout(), seconds(min(own, w.Limit)))
+	}
+	return ""
 }

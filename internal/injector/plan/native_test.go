@@ -68,3 +68,31 @@ func TestArgumentsForASidecarThatIsNotThereAreNamed(t *testing.T) {
 		t.Error("the pod has a sidecar")
 	}
 }
+
+func TestANativeProbeWithAnotherDeadlineSaysSo(t *testing.T) {
+	for _, tt := range []struct{ arguments, timing, want string }{
+		{"", "timeoutSeconds: 15", "goes from 1s to timeoutSeconds, 15s"},
+		{", -rpc-timeout=10s", "", "set timeoutSeconds to 10"},
+		{", -rpc-timeout=10s", "timeoutSeconds: 10", ""},
+		{"", "", ""},
+	} {
+		probe := "readinessProbe: {exec: {command: [grpc_health_probe, '-addr=:80'" + tt.arguments + "]}, " + tt.timing + "}"
+		pod := sample{metadata: "name: app", container: declared + ", " + probe}.pod(t)
+		injected, planned := apply(t, pod, "--prefer-native")
+		was, is := pod.Spec.Containers[0].ReadinessProbe, injected.Spec.Containers[0].ReadinessProbe
+		if is.GRPC == nil || is.TimeoutSeconds < was.TimeoutSeconds || tt.want == "" && len(planned.Notes) > 1 {
+			t.Errorf("%v: got %s, with %v", tt, asJSON(t, is), planned.Notes)
+		}
+		if tt.want != "" {
+			expectNote(t, planned, plan.Caution, tt.want)
+		}
+	}
+}
+
+func TestACriticalPodIsLeftOnlyWhereItNeedsTheSidecar(t *testing.T) {
+	s := sample{container: declared, spec: "priorityClassName: system-node-critical", flags: "--prefer-native"}
+	expectNote(t, s.plan(t), plan.Converted, "is a native grpc probe")
+	s.container = ""
+	expectNote(t, s.plan(t), plan.Left, "a sidecar would make it depend on one more image")
+	expectNote(t, s.plan(t), plan.Left, "no native probe because the container does not declare port 80")
+}

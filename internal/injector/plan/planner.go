@@ -22,17 +22,25 @@ type planner struct {
 	pod        *Pod
 	containers []*model.Container
 	limits     sizing.Limits
+	thresholds sizing.Thresholds
 	previous   listener // of the sidecar that the pod had
+	// earlierImage is true if the sidecar may be an earlier release's.
+	earlierImage bool
 	// obstacle, if set, is why no probe of this pod can be converted.
 	obstacle error
 
 	volumes map[string]*corev1.VolumeSource
 
 	// These are set by prepareSidecar.
-	prepared  bool
-	noSidecar error
-	listener  listener
-	resources corev1.ResourceRequirements
+	prepared     bool
+	noSidecar    error
+	listener     listener
+	resources    corev1.ResourceRequirements
+	resized      bool // for an autoscaler
+	sidecarNotes []Note
+
+	candidates map[*model.Probe]*candidate
+	converted  []*candidate // in the order of Probes
 
 	needs     needs
 	variables variables
@@ -58,7 +66,7 @@ const (
 )
 
 func (p *planner) run() {
-	p.volumes = map[string]*corev1.VolumeSource{}
+	p.volumes, p.candidates = map[string]*corev1.VolumeSource{}, map[*model.Probe]*candidate{}
 	for i, v := range p.pod.Spec.Volumes {
 		p.volumes[v.Name] = &p.pod.Spec.Volumes[i].VolumeSource
 	}
@@ -67,6 +75,7 @@ func (p *planner) run() {
 	}
 	if len(p.checks) > 0 {
 		p.Sidecar = p.sidecar()
+		p.Notes = append(p.Notes, p.sidecarNotes...)
 	}
 	p.noteIdleAnnotations()
 }
@@ -83,6 +92,7 @@ func (p *planner) container(c *model.Container) {
 			continue
 		}
 		next := &candidate{Probe: probe}
+		p.candidates[probe] = next
 		switch err := p.applyProbeRules(next); {
 		case err != nil, next.way == natively && p.obstacle != nil:
 			p.leave(probe, allOf(err, p.obstacle))
@@ -111,9 +121,10 @@ func (p *planner) addCheck(c *model.Container, name string, target model.Target)
 		return fmt.Errorf("the sidecar has its %d checks already; split the pod", maxChecks)
 	}
 	p.tuning.apply(&target)
+	tooNew := p.fitEarlierImage(&target)
 	b, variables := checkBuilder{needs: p.needs.clone(), source: c, planner: p}, len(p.variables.list)
 	arg, err := b.argument(name, target)
-	if err := allOf(err, p.obstacle, p.prepareSidecar()); err != nil {
+	if err := allOf(err, tooNew, p.obstacle, p.prepareSidecar()); err != nil {
 		p.variables.truncate(variables)
 		return err
 	}
@@ -130,6 +141,7 @@ func (p *planner) record(c *candidate, handler corev1.ProbeHandler, text string)
 		p.note(Caution, c.Probe, c.rule, caution)
 	}
 	p.note(Converted, c.Probe, c.rule, text)
+	p.converted = append(p.converted, c)
 	p.Probes = append(p.Probes, record.Probe{
 		Container: c.Container.Name, Role: c.Role,
 		Original: corev1.Probe{ProbeHandler: c.ProbeHandler}, Written: corev1.Probe{ProbeHandler: handler},
@@ -137,6 +149,9 @@ func (p *planner) record(c *candidate, handler corev1.ProbeHandler, text string)
 }
 
 func (p *planner) leave(probe *model.Probe, why error) {
+	if c := p.candidates[probe]; c != nil && c.notNative != nil {
+		why = allOf(why, fmt.Errorf("it can be no native probe because %w", c.notNative))
+	}
 	if errors.Is(p.obstacle, errOptedOut) {
 		why = p.obstacle // nothing else needs fixing
 	}

@@ -51,7 +51,7 @@ func isMirror(p *planner) error {
 func isCritical(p *planner) error {
 	class := p.pod.Spec.PriorityClassName
 	if slices.Contains([]string{"system-node-critical", "system-cluster-critical"}, class) && p.pod.Labels[Label] != "true" {
-		return fmt.Errorf("the pod is %s, and would depend on one more image; label it %s: \"true\" to opt in", class, Label)
+		return fmt.Errorf("the pod is %s, and a sidecar would make it depend on one more image; label it %s: \"true\" to opt in", class, Label)
 	}
 	return nil
 }

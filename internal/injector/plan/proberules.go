@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/healthbridge/healthbridge/internal/injector/model"
 	"github.com/healthbridge/healthbridge/internal/injector/podspec"
 )
@@ -39,6 +41,23 @@ func leaveEarlyContainers(_ *planner, c *candidate) error {
 		return errors.New("its container starts before the sidecar does, so it could never pass in time; use a native grpc probe")
 	}
 	return nil
+}
+
+// leaveWorkThatRunsOnce keeps the sidecar's death from ending a container for good. An app that exits 0 on SIGTERM
+// would even pass for complete.
+func leaveWorkThatRunsOnce(p *planner, c *candidate) error {
+	policy := string(p.pod.Spec.RestartPolicy)
+	if own := c.Container.RestartPolicy; own != nil {
+		policy = string(*own)
+	}
+	if policy != string(corev1.RestartPolicyNever) || c.Role == podspec.Readiness {
+		return nil
+	}
+	advice := "pass --prefer-native"
+	if p.options.PreferNative || c.Exec == nil {
+		advice = "use restartPolicy: OnFailure if the work can start again"
+	}
+	return errors.New("its container is never restarted, so a sidecar that died could end the work; " + advice)
 }
 
 func leaveImageRoots(_ *planner, c *candidate) error {

@@ -17,6 +17,7 @@ var probeRules = []probeRule{
 	{"keep-liveness", keepLiveness},
 	{"native", convertToNative},
 	{"start-order", leaveEarlyContainers},
+	{"runs-once", leaveWorkThatRunsOnce},
 	{"image-roots", leaveImageRoots},
 	{"sidecar", convertToSidecar},
 }
@@ -54,6 +55,7 @@ var podRules = []podRule{
 	{"classic-job", theSidecar, wouldNeverComplete},
 	{"listener", theSidecar, chooseListener},
 	{"resources", theSidecar, fitResources},
+	{autoscalerRule, theSidecar, fitAutoscalers},
 }
 
 // applyProbeRules returns why a probe is left, or nil once it has a way.

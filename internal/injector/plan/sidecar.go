@@ -35,10 +35,7 @@ func (p *planner) sidecar() *corev1.Container {
 		Resources:       p.resources,
 		SecurityContext: p.securityContext(),
 		// No startup probe: a mesh routes probes through its proxy, which may not start until this one passes.
-		LivenessProbe: &corev1.Probe{
-			ProbeHandler:   corev1.ProbeHandler{HTTPGet: p.listener.get(route.Ping.Path())},
-			TimeoutSeconds: 3,
-		},
+		LivenessProbe: p.sidecarLiveness(),
 	}
 	if !p.options.Classic {
 		c.RestartPolicy = new(corev1.ContainerRestartPolicyAlways)

@@ -12,6 +12,9 @@ import (
 	"github.com/healthbridge/healthbridge/internal/injector/patch"
 )
 
+// ServiceAccountDir is mounted in every container at admission, so a manifest does not show it.
+const ServiceAccountDir = "/var/run/secrets/kubernetes.io/serviceaccount"
+
 // Container is a container with its place in the pod.
 type Container struct {
 	*corev1.Container

@@ -20,8 +20,9 @@ const (
 	// Annotation holds a [Record] as JSON.
 	Annotation = "healthbridge/injected"
 	// Format is the version of that JSON. Records are stored in clusters and repositories, so any change to the
-	// types below needs a new number, and every earlier one must still be read.
-	Format = 1
+	// types below needs a new number, and every earlier one must still be read. Format 2 only adds fields, and
+	// also tells that the sidecar was planned with the flags and routes that came with it.
+	Format = 2
 )
 
 // Record is one injection.
@@ -35,12 +36,24 @@ type Record struct {
 	Settings map[string]string `json:"settings"`
 	// Limits are the LimitRanges that the sidecar was fitted to. A later input may not include them.
 	Limits []corev1.LimitRangeItem `json:"limits,omitempty"`
-	Probes []Probe                 `json:"probes"`
+	// Scaling holds the utilisation at which an autoscaler adds a pod, if the sidecar was sized for that.
+	Scaling map[corev1.ResourceName]int32 `json:"scaling,omitempty"`
+	// ConfigMaps are those that moved the sidecar's port, or ruled a native probe out.
+	ConfigMaps map[string]ConfigMap `json:"configMaps,omitempty"`
+	// EarlierImage is true if the sidecar was given only what those of format 1 understand.
+	EarlierImage bool    `json:"earlierImage,omitempty"`
+	Probes       []Probe `json:"probes"`
 	// Sidecar is the container as it was written, which tells later edits by hand from the injector's own.
 	// It is nil if every probe became a native one.
 	Sidecar *corev1.Container `json:"sidecar,omitempty"`
 	// Empty holds those of metadata, annotations and initContainers that were present but empty, as they were.
 	Empty map[string]json.RawMessage `json:"empty,omitempty"`
+}
+
+// ConfigMap is the ports that one names: as numbers, and in loopback addresses, where 0 is an address with none.
+type ConfigMap struct {
+	Ports    []int32 `json:"ports,omitempty"`
+	Loopback []int32 `json:"loopback,omitempty"`
 }
 
 // Probe is one converted probe. Original and Written hold its handler, and its failureThreshold if that was raised.
@@ -94,7 +107,7 @@ func Damaged(cause error) error {
 }
 
 func (r *Record) validate() error {
-	if r.Format != Format || len(r.Probes) == 0 {
+	if r.Format < 1 || len(r.Probes) == 0 {
 		return errors.New("it has no format or no probes")
 	}
 	if c := r.Sidecar; c != nil && (c.Name == "" || c.LivenessProbe == nil || c.LivenessProbe.HTTPGet == nil) {

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/healthbridge/healthbridge/internal/injector/patch"
+	"github.com/healthbridge/healthbridge/internal/injector/podspec"
 )
 
 // fields is a JSON object.
@@ -38,6 +39,9 @@ func (p *Pod) changeSidecar(c *Change, next *corev1.Container, force []string) {
 	if written.ImagePullPolicy == "" {
 		dropDefault(&present.ImagePullPolicy, defaultPullPolicy(written.Image))
 	}
+	if p.lostRestartPolicy() {
+		force = append(slices.Clip(force), keyRestartPolicy)
+	}
 	base, now, want := fieldsOf(written), fieldsOf(present), fieldsOf(next)
 	maps.Copy(now, p.unknownFields())
 	keys := slices.Concat(slices.Collect(maps.Keys(base)), slices.Collect(maps.Keys(now)), slices.Collect(maps.Keys(want)))
@@ -59,7 +63,8 @@ func (p *Pod) changeSidecar(c *Change, next *corev1.Container, force []string) {
 			value, kept = want[key], false
 		}
 		// An edit that the new plan agrees with is no longer one.
-		if !bytes.Equal(now[key], base[key]) && (next == nil || !bytes.Equal(now[key], want[key])) {
+		edited := !bytes.Equal(now[key], base[key]) && (key != "volumeMounts" || mountsEdited(written, present))
+		if edited && (next == nil || !bytes.Equal(now[key], want[key])) {
 			c.HandEdits = append(c.HandEdits, HandEdit{p.sidecar.Path.Join(key), "the sidecar's " + strings.Trim(strconv.Quote(key), `"`), kept})
 		}
 		if value != nil {
@@ -90,6 +95,30 @@ func (p *Pod) changeSidecar(c *Change, next *corev1.Container, force []string) {
 	} else {
 		c.set(p.sidecar.Path, nil)
 	}
+}
+
+const keyRestartPolicy = "restartPolicy"
+
+// lostRestartPolicy is true if something that does not know native sidecars has dropped that field. No such edit is
+// meant: the API server refuses an init container that has a probe and no restartPolicy.
+func (p *Pod) lostRestartPolicy() bool {
+	return p.sidecar.Container != nil && p.sidecar.Init && isNative(p.Record.Sidecar) && !isNative(p.sidecar.Container)
+}
+
+// Repairs returns the edits without which the API server would refuse a pod that is otherwise to stay as it is.
+func (p *Pod) Repairs() []patch.Edit {
+	if !p.lostRestartPolicy() {
+		return nil
+	}
+	return []patch.Edit{{Path: p.sidecar.Path.Join(keyRestartPolicy), Value: toJSON(p.Record.Sidecar.RestartPolicy)}}
+}
+
+// mountsEdited says whether the mounts differ by more than the token that Kubernetes gives to every container.
+func mountsEdited(written, present *corev1.Container) bool {
+	own := func(c *corev1.Container) []corev1.VolumeMount {
+		return slices.DeleteFunc(slices.Clone(c.VolumeMounts), func(m corev1.VolumeMount) bool { return m.MountPath == podspec.ServiceAccountDir })
+	}
+	return !slices.EqualFunc(own(written), own(present), func(a, b corev1.VolumeMount) bool { return reflect.DeepEqual(a, b) })
 }
 
 // unknownFields returns the sidecar's fields that the API types lack, such as those of a later Kubernetes.

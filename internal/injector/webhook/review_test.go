@@ -85,7 +85,7 @@ func TestThePatchGivesTheInjectedPod(t *testing.T) {
       ports: [{name: healthbridge, containerPort: 28086}]
       resources: {}
       restartPolicy: Always
-      livenessProbe: {httpGet: {path: /ping, port: 28086}, timeoutSeconds: 3}
+      livenessProbe: {httpGet: {path: /ping, port: 28086}, timeoutSeconds: 3, terminationGracePeriodSeconds: 1}
       securityContext:
         allowPrivilegeEscalation: false
         capabilities: {drop: [ALL]}

@@ -34,6 +34,6 @@ spec:
         - name: app
           image: healthbridge-example:dev
           args: [-exit-after=8s]
-          livenessProbe:
+          readinessProbe:
             exec: {command: [grpc_health_probe, "-addr=:50051"]}
             periodSeconds: 2

@@ -1,7 +1,7 @@
 # flags: --liveness=keep
 apiVersion: v1
 kind: Pod
-metadata: {name: kept, annotations: {healthbridge/injected: '{"format":1,"injector":"test","settings":{"image":"healthbridge:test","liveness":"keep"},"probes":[{"container":"app","probe":"readiness","original":{"exec":{"command":["grpc_health_probe","-addr=:8080"]}},"written":{"httpGet":{"path":"/readyz/app","port":28086}}}],"sidecar":{"name":"healthbridge","image":"healthbridge:test","args":["--wait-for-credentials","--check=name=app,addr=:8080,interval=5s,confirm-timeout=950ms,user-agent=grpc_health_probe"],"ports":[{"name":"healthbridge","containerPort":28086}],"env":[{"name":"HEALTHBRIDGE_LISTEN","value":":28086"}],"resources":{},"restartPolicy":"Always","livenessProbe":{"httpGet":{"path":"/ping","port":28086},"timeoutSeconds":3},"securityContext":{"capabilities":{"drop":["ALL"]},"runAsNonRoot":true,"readOnlyRootFilesystem":true,"allowPrivilegeEscalation":false,"seccompProfile":{"type":"RuntimeDefault"}}}}'}}
+metadata: {name: kept, annotations: {healthbridge/injected: '{"format":2,"injector":"test","settings":{"image":"healthbridge:test","liveness":"keep"},"probes":[{"container":"app","probe":"readiness","original":{"exec":{"command":["grpc_health_probe","-addr=:8080"]}},"written":{"httpGet":{"path":"/readyz/app","port":28086}}}],"sidecar":{"name":"healthbridge","image":"healthbridge:test","args":["--wait-for-credentials","--check=name=app,addr=:8080,interval=5s,confirm-timeout=950ms,user-agent=grpc_health_probe"],"ports":[{"name":"healthbridge","containerPort":28086}],"env":[{"name":"HEALTHBRIDGE_LISTEN","value":":28086"}],"resources":{},"restartPolicy":"Always","livenessProbe":{"httpGet":{"path":"/ping","port":28086},"timeoutSeconds":3,"terminationGracePeriodSeconds":1},"securityContext":{"capabilities":{"drop":["ALL"]},"runAsNonRoot":true,"readOnlyRootFilesystem":true,"allowPrivilegeEscalation":false,"seccompProfile":{"type":"RuntimeDefault"}}}}'}}
 spec:
   containers:
     - name: app
@@ -31,6 +31,7 @@ spec:
           path: /ping
           port: 28086
         timeoutSeconds: 3
+        terminationGracePeriodSeconds: 1
       securityContext:
         capabilities:
           drop:

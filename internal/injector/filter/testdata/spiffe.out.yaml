@@ -3,7 +3,7 @@ kind: Pod
 metadata:
   name: spiffe
   annotations:
-    healthbridge/injected: '{"format":1,"injector":"test","settings":{"image":"healthbridge:test"},"probes":[{"container":"app","probe":"readiness","original":{"exec":{"command":["grpc_health_probe","-addr=:8443","-spiffe"]}},"written":{"httpGet":{"path":"/readyz/app","port":28086}}}],"sidecar":{"name":"healthbridge","image":"healthbridge:test","args":["--wait-for-credentials","--check=name=app,addr=:8443,interval=5s,confirm-timeout=950ms,spiffe=true,user-agent=grpc_health_probe"],"ports":[{"name":"healthbridge","containerPort":28086}],"env":[{"name":"HEALTHBRIDGE_LISTEN","value":":28086"},{"name":"SPIFFE_ENDPOINT_SOCKET","value":"unix:///spiffe-workload-api/agent.sock"}],"resources":{},"restartPolicy":"Always","volumeMounts":[{"name":"agent","readOnly":true,"mountPath":"/spiffe-workload-api"}],"livenessProbe":{"httpGet":{"path":"/ping","port":28086},"timeoutSeconds":3},"securityContext":{"capabilities":{"drop":["ALL"]},"runAsNonRoot":true,"readOnlyRootFilesystem":true,"allowPrivilegeEscalation":false,"seccompProfile":{"type":"RuntimeDefault"}}}}'
+    healthbridge/injected: '{"format":2,"injector":"test","settings":{"image":"healthbridge:test"},"probes":[{"container":"app","probe":"readiness","original":{"exec":{"command":["grpc_health_probe","-addr=:8443","-spiffe"]}},"written":{"httpGet":{"path":"/readyz/app","port":28086}}}],"sidecar":{"name":"healthbridge","image":"healthbridge:test","args":["--wait-for-credentials","--check=name=app,addr=:8443,interval=5s,confirm-timeout=950ms,spiffe=true,user-agent=grpc_health_probe"],"ports":[{"name":"healthbridge","containerPort":28086}],"env":[{"name":"HEALTHBRIDGE_LISTEN","value":":28086"},{"name":"SPIFFE_ENDPOINT_SOCKET","value":"unix:///spiffe-workload-api/agent.sock"}],"resources":{},"restartPolicy":"Always","volumeMounts":[{"name":"agent","readOnly":true,"mountPath":"/spiffe-workload-api"}],"livenessProbe":{"httpGet":{"path":"/ping","port":28086},"timeoutSeconds":3,"terminationGracePeriodSeconds":1},"securityContext":{"capabilities":{"drop":["ALL"]},"runAsNonRoot":true,"readOnlyRootFilesystem":true,"allowPrivilegeEscalation":false,"seccompProfile":{"type":"RuntimeDefault"}}}}'
 spec:
   containers:
     - name: app
@@ -43,6 +43,7 @@ spec:
           path: /ping
           port: 28086
         timeoutSeconds: 3
+        terminationGracePeriodSeconds: 1
       securityContext:
         capabilities:
           drop:
