@@ -1,4 +1,5 @@
 # Three images: the sidecar (the default), --target inject, and --target example.
+# make publish builds the first two without Docker, and test/release keeps the two ways alike.
 ARG GO_IMAGE=golang:1.26
 
 # The builder runs on the build machine's own platform, and Go cross-compiles.

@@ -9,6 +9,13 @@ EXAMPLE_IMAGE ?= healthbridge-example:dev
 BUSYBOX_IMAGE ?= busybox:stable
 export VERSION IMAGE INJECT_IMAGE EXAMPLE_IMAGE BUSYBOX_IMAGE
 
+# For publish and dist. Programs built with a REGISTRY take that release's sidecar as their default --image.
+REGISTRY      ?=
+ARCHITECTURES ?= amd64 arm64
+COSIGN_KEY    ?=
+SOURCE_URL    ?= https://$(shell sed -n 's/^module //p' go.mod)
+export REGISTRY ARCHITECTURES COSIGN_KEY SOURCE_URL
+
 # Extra flags for go test, such as -run or -v.
 TESTFLAGS ?=
 # The linters and the slow suites compile as scripts/build does, so that they share its cache.
@@ -23,7 +30,7 @@ TOOLS ?= .tools
 export PATH := $(abspath $(TOOLS)):$(PATH)
 
 .DEFAULT_GOAL := help
-.PHONY: help build install demo test lint compat interop image e2e dist bench bench-cluster soak fuzz clean FORCE
+.PHONY: help build install demo test lint compat interop image e2e dist publish bench bench-cluster soak fuzz clean FORCE
 
 help: ## list the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -56,27 +63,33 @@ test: ## unit, property and process tests, with the race detector
 # golangci-lint finds cached results by content but stores absolute paths, so with a shared cache it applies
 # exclusions and nolint comments to another checkout's files. The path in the name covers a checkout that has moved.
 lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.tools/lint-cache/$(CURDIR)
-lint: ## go vet and golangci-lint, on tests too
+lint: $(TOOLS)/actionlint ## go vet and golangci-lint, on tests too, and actionlint
 	$(AS_RELEASED) go vet -tags $(TAGS),$(SUITE_TAGS) ./...
 	$(AS_RELEASED) golangci-lint run --build-tags $(TAGS),$(SUITE_TAGS)
+	cd scripts/publish && $(AS_RELEASED) golangci-lint run
+	actionlint
 
 compat: $(TOOLS)/apidiff ## check the promises of each commit in test/compat/releases
 	@for commit in $$(grep -v '^#' test/compat/releases); do scripts/release "$$commit" >/dev/null || exit; done
 	$(SUITE) -tags $(TAGS),compat ./test/compat
 
-interop: $(TOOLS)/grpc-health-probe test/interop/node/node_modules ## against real servers, load balancers and tools
-	$(SUITE) -tags $(TAGS),interop ./test/interop ./deploy/helm
+interop: $(addprefix $(TOOLS)/,grpc-health-probe nfpm publish syft cosign) test/interop/node/node_modules ## against real servers, load balancers and tools
+	$(SUITE) -tags $(TAGS),interop ./test/interop ./deploy/helm ./test/release
+	cd scripts/publish && $(SUITE) .
 
 image: ## build the sidecar's, the injector's and the example's images
 	$(DOCKER) build --build-arg VERSION=$(VERSION) -t $(IMAGE) .
 	$(DOCKER) build --build-arg VERSION=$(VERSION) -t $(INJECT_IMAGE) --target inject .
 	$(DOCKER) build -t $(EXAMPLE_IMAGE) --target example .
 
-e2e: ## under a real kubelet: needs KUBECONFIG, with the three images loaded
+e2e: $(TOOLS)/publish $(TOOLS)/syft ## under a real kubelet: needs KUBECONFIG, with the three images loaded
 	$(SUITE) -tags $(TAGS),e2e -parallel 8 ./test/e2e
 
-dist: $(TOOLS)/nfpm ## archives, packages and checksums, into dist/
+dist: $(TOOLS)/nfpm ## archives, packages, a krew manifest and checksums, into dist/
 	scripts/dist
+
+publish: $(TOOLS)/publish $(if $(REGISTRY),$(TOOLS)/syft $(if $(COSIGN_KEY),$(TOOLS)/cosign)) ## push the images and the chart of VERSION to REGISTRY
+	@$(TOOLS)/publish
 
 bench: $(TOOLS)/grpc-health-probe ## measure beside grpc_health_probe, blackbox_exporter and nginx
 	$(SUITE) -tags $(TAGS),bench -run '^$$' -bench . -benchtime 1x ./test/bench
@@ -106,6 +119,18 @@ $(TOOLS)/apidiff:
 
 $(TOOLS)/nfpm:
 	CGO_ENABLED=0 GOBIN="$(abspath $(TOOLS))" go install -trimpath github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
+
+$(TOOLS)/syft:
+	CGO_ENABLED=0 GOBIN="$(abspath $(TOOLS))" go install -trimpath github.com/anchore/syft/cmd/syft@v1.44.0
+
+$(TOOLS)/cosign:
+	CGO_ENABLED=0 GOBIN="$(abspath $(TOOLS))" go install -trimpath github.com/sigstore/cosign/v3/cmd/cosign@v3.0.4
+
+$(TOOLS)/actionlint:
+	CGO_ENABLED=0 GOBIN="$(abspath $(TOOLS))" go install -trimpath github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
+
+$(TOOLS)/publish: $(wildcard scripts/publish/*)
+	CGO_ENABLED=0 go build -C scripts/publish -trimpath -buildvcs=false -o "$(abspath $@)" .
 
 test/interop/node/node_modules: test/interop/node/package-lock.json
 	npm ci --prefix test/interop/node --no-audit --no-fund --ignore-scripts
