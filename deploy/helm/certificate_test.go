@@ -6,12 +6,11 @@ import (
 	"bytes"
 	"crypto/tls"
 	"crypto/x509"
-	"os"
 	"strings"
 	"testing"
 	"time"
 
-	"sigs.k8s.io/yaml"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/healthbridge/healthbridge/internal/testing/pki"
 	"github.com/healthbridge/healthbridge/internal/testing/wait"
@@ -22,16 +21,10 @@ const (
 	host = "healthbridge.system.svc"
 )
 
-// upgrade renders the chart over a release whose Secret has this data. Without a cluster Helm's lookup finds nothing,
-// so the data comes as a value.
+// upgrade renders the chart over a release whose Secret has this data.
 func upgrade(t *testing.T, data map[string][]byte) release {
 	t.Helper()
-	const file, lookup = "templates/_certificate.tpl", `(lookup "v1" "Secret" .Release.Namespace (include "healthbridge.secret" .)).data`
-	template, err := os.ReadFile(chart + "/" + file)
-	must(t, err)
-	values, err := yaml.Marshal(map[string]map[string][]byte{"global": data})
-	must(t, err)
-	return renderAs(t, "healthbridge", chartWith(t, file, bytes.Replace(template, []byte(lookup), []byte(".Values.global"), 1)), string(values))
+	return renderOver(t, "templates/_certificate.tpl", corev1.Secret{Data: data})
 }
 
 func secretOf(ca *pki.CA, cert pki.Cert) map[string][]byte {

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -331,6 +332,18 @@ func chartWith(t *testing.T, name string, content []byte) string {
 	must(t, os.CopyFS(dir, os.DirFS(chart)))
 	must(t, os.WriteFile(filepath.Join(dir, name), content, 0o600))
 	return dir
+}
+
+// renderOver renders the chart as an upgrade would. Without a cluster, the lookup in a template finds nothing, so the
+// installed object comes as a value instead.
+func renderOver[T corev1.Secret | appsv1.Deployment](t *testing.T, file string, installed T, flags ...string) release {
+	t.Helper()
+	template, err := os.ReadFile(chart + "/" + file)
+	must(t, err)
+	template = regexp.MustCompile(`\(lookup [^)]*\)\)`).ReplaceAll(template, []byte("(.Values.global)"))
+	values, err := yaml.Marshal(map[string]T{"global": installed})
+	must(t, err)
+	return renderAs(t, "healthbridge", chartWith(t, file, template), string(values), flags...)
 }
 
 // make e2e has a real API server judge pods by the conditions.

@@ -14,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -57,6 +58,28 @@ func TestEachReplicaRunsTheSidecarsImageFirst(t *testing.T) {
 
 	if got := render(t, "sidecar: {checkImage: false}").deployment.Spec.Template.Spec.InitContainers; got != nil {
 		t.Errorf("with the check off, there is %+v", got)
+	}
+}
+
+// A sidecar of an earlier release refuses what this injector writes, but works with its own release's injector.
+func TestUpgradingOnlyTheInjectorAsksMoreOfTheSidecar(t *testing.T) {
+	installed := renderAs(t, "healthbridge", "testdata/healthbridge-0.1.0", "").deployment
+	for _, step := range []struct {
+		what, set string
+		strict    bool
+	}{
+		{"only the chart", "verbose=true", false},
+		{"only the injector", "image=new", true},
+		{"the same again", "image=new", true},
+		{"the old injector again", "verbose=true", false},
+		{"both images", "image=new,sidecar.image=new", false},
+	} {
+		installed = renderOver(t, "templates/_helpers.tpl", installed, "--set", step.set).deployment
+		args := installed.Spec.Template.Spec.InitContainers[0].Args
+		if slices.Contains(args, "--confirm-timeout=1s") != step.strict {
+			t.Errorf("after upgrading %s, the sidecar is run with %q", step.what, args)
+		}
+		proc.Run(t, append([]string{"healthbridge"}, args...)...).Expect(0)
 	}
 }
 

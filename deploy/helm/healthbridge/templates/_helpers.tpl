@@ -46,6 +46,18 @@ takes the installed chart's defaults, and an upgrade would keep the old images.
 {{ .Values.sidecar.image | default (index .Chart.Annotations "healthbridge/sidecar-image") | required "set sidecar.image to the healthbridge image" }}
 {{- end }}
 
+{{/* The injector's image that the sidecar's was first installed with. They differ once only the injector is upgraded. */}}
+{{- define "healthbridge.pairedImage" -}}
+{{- $paired := include "healthbridge.image" . -}}
+{{- with (lookup "apps/v1" "Deployment" .Release.Namespace (include "healthbridge.name" .)) -}}
+{{- $installed := first .spec.template.spec.containers -}}
+{{- if has (print "--image=" (include "healthbridge.sidecarImage" $)) $installed.args -}}
+{{- $paired = dig "metadata" "annotations" "healthbridge.local/paired-image" $installed.image . -}}
+{{- end -}}
+{{- end -}}
+{{ $paired }}
+{{- end }}
+
 {{/* The injector's arguments, as a list. */}}
 {{- define "healthbridge.args" -}}
 {{- $sidecar := .Values.sidecar -}}

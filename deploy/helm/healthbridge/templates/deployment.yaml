@@ -1,9 +1,12 @@
+{{- $paired := include "healthbridge.pairedImage" . -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: {{ include "healthbridge.name" . }}
   namespace: {{ quote .Release.Namespace }}
   labels: {{- include "healthbridge.labels" . | nindent 4 }}
+  annotations:
+    healthbridge.local/paired-image: {{ quote $paired }}
 spec:
   replicas: {{ .Values.replicas }}
   strategy:
@@ -40,8 +43,12 @@ spec:
           {{- with .Values.sidecar.imagePullPolicy }}
           imagePullPolicy: {{ . }}
           {{- end }}
-          # Only the sidecar knows the first flag, so the injector's image fails here too.
-          args: [--wait-for-credentials, --version]
+          args:
+            - --wait-for-credentials # which any sidecar knows, and the injector does not
+            {{- if ne $paired (include "healthbridge.image" .) }}
+            - --confirm-timeout=1s # which this injector writes, and a sidecar from before chart 0.3.0 refuses
+            {{- end }}
+            - --version
           {{- include "healthbridge.confinement" . | nindent 10 }}
       {{- end }}
       containers:
