@@ -45,10 +45,9 @@ func setDeadlines(t *config.Target, w model.Waits) {
 	if t.Timeout != 0 {
 		return
 	}
-	// Unless the probe says otherwise, a reply gets the bridge's default, which is what saves a throttled app.
-	t.Timeout = max(min(connect+rpc, w.Total, longestWait), bridge.DefaultTimeout)
-	if !w.RPCWritten {
-		rpc = max(rpc, bridge.DefaultTimeout)
+	t.Timeout = min(connect+rpc, w.Total, longestWait)
+	if !w.RPCWritten { // the bridge's default is what saves a throttled app
+		t.Timeout, rpc = max(t.Timeout, bridge.DefaultTimeout), max(rpc, bridge.DefaultTimeout)
 	}
 	if rpc < t.Timeout {
 		t.ReplyTimeout = cmp.Or(t.ReplyTimeout, rpc)

@@ -27,8 +27,8 @@ func TestACheckWaitsAsItsProbeDid(t *testing.T) {
 	for _, tt := range []struct{ arguments, timing, want string }{
 		{"", "", "confirm-timeout=950ms"},
 		{"", "timeoutSeconds: 5", "confirm-timeout=4.95s"},
-		{"-rpc-timeout=500ms", "", "reply-timeout=500ms confirm-timeout=950ms"},
-		{"-rpc-timeout=1s", "", "reply-timeout=1s confirm-timeout=950ms"}, // the default, but written out
+		{"-rpc-timeout=500ms", "", "timeout=1.5s reply-timeout=500ms confirm-timeout=950ms"},
+		{"-rpc-timeout=1s", "", "timeout=2s reply-timeout=1s confirm-timeout=950ms"}, // the default, but written out
 		{"-rpc-timeout=5s", "timeoutSeconds: 5", "timeout=6s reply-timeout=5s confirm-timeout=4.95s"},
 		{"-connect-timeout=60s", "timeoutSeconds: 62", "timeout=1m1s reply-timeout=3s confirm-timeout=1m1.95s connect-wait=1m0s"},
 		{"-connect-timeout=60s", "", "confirm-timeout=950ms"}, // kubelet ended it after a second
