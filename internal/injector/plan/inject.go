@@ -37,6 +37,7 @@ func (o Options) plan(pod *Pod) Plan {
 		if kept.edits = current.Repairs(); kept.Changes() {
 			kept.Notes = append(kept.Notes, podNote(Updated, "the sidecar's restartPolicy"))
 		}
+		kept.dropBlockedPing(pod, old)
 		return kept
 	}
 
@@ -56,7 +57,7 @@ func (o Options) plan(pod *Pod) Plan {
 		next.Settings[imageOption], ownImage = o.Image, o.Image
 	}
 	tuning, badArgs := readTuning(pod.Annotations)
-	p := planner{options: o, tuning: tuning, pod: pod, previous: listenerOf(old), earlierImage: mayBeEarlier(o.Image, ownImage, old)}
+	p := planner{options: o, tuning: tuning, pod: pod, injected: old != nil, previous: listenerOf(old), earlierImage: mayBeEarlier(o.Image, ownImage, old)}
 	if old != nil {
 		template, containers := current.Original()
 		p.pod = new(*pod)
@@ -71,7 +72,6 @@ func (o Options) plan(pod *Pod) Plan {
 		return o.planUnrecorded(pod, p.containers[i].Container)
 	}
 
-	p.obstacle = p.applyPodRules(anyConversion)
 	p.run()
 	if err := p.finishEarlierImage(); err != nil {
 		return o.leaveAlone(pod, err, true)

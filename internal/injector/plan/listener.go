@@ -5,12 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"net"
 	"net/netip"
 	"slices"
 	"strconv"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -49,7 +47,7 @@ func (l listener) get(path string) *corev1.HTTPGetAction {
 func (p *planner) path(role podspec.Role, check string) string {
 	switch role {
 	case podspec.Liveness:
-		return route.Live.Path() + "/" + check + "?strict" // fails wherever grpc_health_probe did
+		return route.StrictLive(check, p.strictSpelling()) // fails wherever grpc_health_probe did
 	case podspec.Readiness:
 		return route.Ready.Path() + "/" + check
 	default:
@@ -64,33 +62,6 @@ func chooseListener(p *planner) error {
 		p.listener.host, noHost = p.chooseHost()
 	}
 	return allOf(noPort, noHost)
-}
-
-func (p *planner) choosePort() (int32, error) {
-	template := p.pod.PodTemplateSpec
-	template.Annotations = maps.Clone(template.Annotations)
-	maps.DeleteFunc(template.Annotations, func(key, _ string) bool { return strings.HasPrefix(key, Prefix) })
-	mentioned := podspec.Mentioned(&template)
-
-	// Once there is a sidecar, a scrape annotation or a hook may name its port. Only what an app is told can claim it.
-	if port := p.previous.port; mentioned[port] {
-		mentioned[port] = slices.ContainsFunc(p.containers, func(c *model.Container) bool {
-			return podspec.Mentioned(&corev1.Container{Command: c.Command, Args: c.Args, Env: c.Env, Ports: c.Ports})[port]
-		})
-	}
-	for _, c := range p.containers {
-		for _, port := range p.pod.configured(c.Container.Container).ports {
-			mentioned[port] = mentioned[port] || port != p.previous.port // a ConfigMap may name the sidecar's for scraping
-		}
-	}
-	port := int32(p.options.Port)
-	for mentioned[port] {
-		port++
-	}
-	if port > math.MaxUint16 {
-		return 0, fmt.Errorf("the pod mentions every port from %d up; pass a lower --port", p.options.Port)
-	}
-	return port, nil
 }
 
 // chooseHost returns an address that no other pod on the node has. All of 127/8 is loopback.

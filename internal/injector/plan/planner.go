@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/healthbridge/healthbridge/internal/injector/execprobe"
+	"github.com/healthbridge/healthbridge/internal/injector/mesh"
 	"github.com/healthbridge/healthbridge/internal/injector/model"
 	"github.com/healthbridge/healthbridge/internal/injector/patch"
 	"github.com/healthbridge/healthbridge/internal/injector/record"
@@ -23,7 +24,10 @@ type planner struct {
 	containers []*model.Container
 	limits     sizing.Limits
 	thresholds sizing.Thresholds
-	previous   listener // of the sidecar that the pod had
+	// namespaceMeshes are those that the pod is in through its namespace.
+	namespaceMeshes []mesh.Name
+	injected        bool     // the pod has a record
+	previous        listener // of the sidecar that the pod had
 	// earlierImage is true if the sidecar may be an earlier release's.
 	earlierImage bool
 	// obstacle, if set, is why no probe of this pod can be converted.

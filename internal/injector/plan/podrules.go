@@ -64,9 +64,13 @@ func runsOnWindows(p *planner) error {
 	return nil
 }
 
+// completes says whether the pod is meant to end.
+func (p *Pod) completes() bool {
+	return p.Spec.RestartPolicy == corev1.RestartPolicyNever || p.Spec.RestartPolicy == corev1.RestartPolicyOnFailure
+}
+
 func wouldNeverComplete(p *planner) error {
-	policy := p.pod.Spec.RestartPolicy
-	if p.options.Classic && (policy == corev1.RestartPolicyNever || policy == corev1.RestartPolicyOnFailure) {
+	if p.options.Classic && p.pod.completes() {
 		return errors.New("a plain sidecar never exits, so the pod would never complete; drop --classic on Kubernetes 1.29 or later")
 	}
 	return nil

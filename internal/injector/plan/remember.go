@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/healthbridge/healthbridge/internal/injector/mesh"
 	"github.com/healthbridge/healthbridge/internal/injector/podspec"
 	"github.com/healthbridge/healthbridge/internal/injector/record"
 	"github.com/healthbridge/healthbridge/internal/injector/sizing"
@@ -15,6 +16,7 @@ import (
 // recall gives the planner what is around the pod, from the input or else from the record, which may be nil.
 func (p *planner) recall(old *record.Record) {
 	p.limits, p.thresholds = sizing.LimitsOf(p.pod.LimitRanges), thresholds(p.pod.Autoscalers)
+	p.namespaceMeshes = mesh.OfNamespace(p.pod.NamespaceMeta)
 	if old == nil {
 		return
 	}
@@ -23,6 +25,9 @@ func (p *planner) recall(old *record.Record) {
 	}
 	if len(p.pod.Autoscalers) == 0 {
 		p.thresholds = old.Scaling
+	}
+	if len(p.pod.NamespaceMeta.Labels)+len(p.pod.NamespaceMeta.Annotations) == 0 {
+		p.namespaceMeshes = old.Meshes
 	}
 	fromInput := p.pod.ConfigMap
 	p.pod.ConfigMap = func(name string) ConfigMap {
@@ -35,7 +40,7 @@ func (p *planner) recall(old *record.Record) {
 
 // remember is the inverse of recall.
 func (p *planner) remember(next *record.Record) {
-	next.Limits = p.limits
+	next.Limits, next.Meshes = p.limits, p.namespaceMeshes
 	if p.Sidecar == nil {
 		return
 	}

@@ -15,10 +15,12 @@ var probeRules = []probeRule{
 	{"unread", leaveUnread},
 	{"other-pod", leaveOtherPods},
 	{"keep-liveness", keepLiveness},
+	{meshRule, keepNativeFromMesh},
 	{"native", convertToNative},
 	{"start-order", leaveEarlyContainers},
 	{"runs-once", leaveWorkThatRunsOnce},
 	{"image-roots", leaveImageRoots},
+	{meshRule, leaveInitProbesInMesh},
 	{"sidecar", convertToSidecar},
 }
 
@@ -36,8 +38,6 @@ type scope int
 const (
 	// anyChange leaves the pod as it stands, even if it was injected before.
 	anyChange scope = iota
-	// anyConversion leaves every probe, and so undoes an earlier injection.
-	anyConversion
 	// theSidecar leaves the probes that need one. These rules are asked only once a probe does.
 	theSidecar
 )
@@ -48,12 +48,12 @@ var podRules = []podRule{
 	{"patch", anyChange, isPatch},
 	{"names", anyChange, repeatedNames},
 	{"mirror", anyChange, isMirror},
-	{"mesh-first", anyChange, meshCameFirst},
-	{"mesh-rewrites", anyConversion, unrewritten},
+	{meshRule, anyChange, meshBuiltOnIt},
 	{"critical", theSidecar, isCritical},
 	{"windows", theSidecar, runsOnWindows},
 	{"classic-job", theSidecar, wouldNeverComplete},
 	{"listener", theSidecar, chooseListener},
+	{meshRule, theSidecar, fitMesh},
 	{"resources", theSidecar, fitResources},
 	{autoscalerRule, theSidecar, fitAutoscalers},
 }

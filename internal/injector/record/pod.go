@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/healthbridge/healthbridge/internal/injector/mesh"
 	"github.com/healthbridge/healthbridge/internal/injector/patch"
 	"github.com/healthbridge/healthbridge/internal/injector/podspec"
 )
@@ -110,9 +111,8 @@ func stillAsks(now corev1.ProbeHandler, written *corev1.HTTPGetAction) bool {
 	if written == nil || handlerKey(now) != keyHTTPGet {
 		return false
 	}
-	const istioPaths = "/app-health/"
 	route, _, _ := strings.Cut(written.Path, "?")
-	return now.HTTPGet.Port == written.Port || strings.Contains(now.HTTPGet.Path, route) || strings.HasPrefix(now.HTTPGet.Path, istioPaths)
+	return now.HTTPGet.Port == written.Port || strings.Contains(now.HTTPGet.Path, route) || mesh.IsRewrittenPath(now.HTTPGet.Path)
 }
 
 // ProbesEdited says whether anything has changed the handler of a converted probe.

@@ -13,6 +13,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/healthbridge/healthbridge/internal/injector/mesh"
 	"github.com/healthbridge/healthbridge/internal/injector/podspec"
 )
 
@@ -36,6 +37,8 @@ type Record struct {
 	Settings map[string]string `json:"settings"`
 	// Limits are the LimitRanges that the sidecar was fitted to. A later input may not include them.
 	Limits []corev1.LimitRangeItem `json:"limits,omitempty"`
+	// Meshes are those that its Namespace put the pod in. A later input may not include that either.
+	Meshes []mesh.Name `json:"meshes,omitempty"`
 	// Scaling holds the utilisation at which an autoscaler adds a pod, if the sidecar was sized for that.
 	Scaling map[corev1.ResourceName]int32 `json:"scaling,omitempty"`
 	// ConfigMaps are those that moved the sidecar's port, or ruled a native probe out.
