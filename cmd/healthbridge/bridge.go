@@ -7,8 +7,8 @@ import (
 	"net"
 	"os"
 	"os/signal"
-	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -78,7 +78,9 @@ func runBridge(args []string, p process) int {
 	if err != nil {
 		return p.fail(exitFailed, err)
 	}
-	systemd.StoreSocket(settings.Listen, server.Socket())
+	if stored == nil {
+		systemd.StoreSocket(settings.Listen, server.Socket())
+	}
 	logStart(log, settings, server.Addr())
 	go func() { // in the background, since it looks at a folder whose mount may hang
 		for _, warning := range warnings(args, settings, p) {
@@ -86,18 +88,26 @@ func runBridge(args []string, p process) int {
 		}
 	}()
 
+	resumed := resume(b, log)
 	var running sync.WaitGroup
-	running.Go(func() { b.Run(ctx) })
+	running.Go(func() {
+		if resumed { // a poll would say "unknown" at once, in place of the answer that was handed over
+			awaitIdentity(ctx, targets)
+		}
+		b.Run(ctx)
+	})
 	running.Go(func() { notifier.Run(ctx, b) })
-	if stored != nil { // callers have been waiting since the last process ended, and expect the answer that it gave
+	if stored != nil && !resumed {
 		awaitFirstResults(b)
 	}
 
 	// The port closes before the polls stop, so that its last callers get a verdict and not "unknown".
 	serving, stopServing := context.WithCancel(ctx)
+	var reloading atomic.Bool
 	go func() {
 		defer stopServing()
 		sig := <-signals
+		reloading.Store(sig == os.Interrupt) // the unit's reload command sends it
 		notifier.Stopping()
 		if sig == syscall.SIGTERM {
 			draining.Stop()
@@ -105,6 +115,9 @@ func runBridge(args []string, p process) int {
 		waitOutDrain(ctx, sig, signals, settings, checks, log)
 	}()
 	err = server.Serve(serving, b)
+	if reloading.Load() {
+		handOver(b, log)
+	}
 	stop()
 	if err != nil {
 		return p.fail(exitFailed, fmt.Errorf("cannot serve on %s: %w", server.Addr(), err))
@@ -114,14 +127,6 @@ func runBridge(args []string, p process) int {
 	case <-time.After(time.Second): // the last message to systemd blocks if its socket is full
 	}
 	return exitOK
-}
-
-// awaitFirstResults returns when every check has been polled, or after half a second.
-func awaitFirstResults(b *bridge.Bridge) {
-	unpolled := func(c bridge.CheckStatus) bool { return len(c.History) == 0 }
-	for start := time.Now(); slices.ContainsFunc(b.Status().Checks, unpolled) && time.Since(start) < 500*time.Millisecond; {
-		time.Sleep(5 * time.Millisecond)
-	}
 }
 
 func logStart(log *zap.Logger, settings config.Bridge, addr net.Addr) {
