@@ -19,6 +19,7 @@ contents:
   # whenever the sample changed. rpm never asks, so there the package does own it.
   - {src: deploy/systemd/healthbridge.env, dst: /usr/share/healthbridge/healthbridge.env, file_info: {mode: 0644}}
   - {src: deploy/systemd/healthbridge.env, dst: /etc/healthbridge/healthbridge.env, type: config|noreplace, packager: rpm, file_info: {mode: 0600}}
+  - {src: deploy/haproxy/haproxy.cfg, dst: /usr/share/healthbridge/haproxy.cfg, file_info: {mode: 0644}}
   - {src: docs/*, dst: /usr/share/doc/healthbridge/, file_info: {mode: 0644}}
 scripts:
   postinstall: deploy/packages/postinstall

@@ -15,15 +15,19 @@ import (
 	"github.com/healthbridge/healthbridge/internal/testing/wait"
 )
 
-// startHAProxy runs the example in deploy/ under load, with its addresses replaced, and with no retries to hide a failure.
-func startHAProxy(t *testing.T, one, two *machine) *proc.Process {
+// startHAProxy runs the example in deploy/ under load, with its addresses replaced. Without retries, none can hide a failure.
+func startHAProxy(t *testing.T, one, two *machine, retries bool) *proc.Process {
 	addr := server.FreeAddr(t)
 	example, err := os.ReadFile(proc.Root + "/deploy/haproxy/haproxy.cfg")
 	if err != nil || !strings.Contains(string(example), "option httpchk\n") {
 		t.Fatalf("%v:\n%s", err, example)
 	}
 	backend := func(m *machine) string { return m.app.Addr + " port " + server.Port(m.bridge.Addr) }
-	config := writeAdapted(t, "haproxy.cfg", string(example), "bind :9000", "bind "+addr, "mode http", "mode http\n    retries 0",
+	defaults := "mode http"
+	if !retries {
+		defaults += "\n    retries 0"
+	}
+	config := writeAdapted(t, "haproxy.cfg", string(example), "bind :9000", "bind "+addr, "mode http", defaults,
 		"192.0.2.11:50051 port 8086", backend(one), "192.0.2.12:50051 port 8086", backend(two))
 	haproxy := proc.Start(t, proc.Command("haproxy", "-db", "-f", config)).AwaitPort(addr)
 	sendCalls(t, addr)
@@ -35,7 +39,7 @@ func startHAProxy(t *testing.T, one, two *machine) *proc.Process {
 // This is the order in which systemd stops them: the bridge drains and exits, and then the app goes.
 func TestHAProxyLosesNoCallWhileAMachineIsStopped(t *testing.T) {
 	one, two := newMachines(t)
-	haproxy := startHAProxy(t, one, two)
+	haproxy := startHAProxy(t, one, two, false)
 	one.bridge.Signal(syscall.SIGTERM)
 	one.bridge.Expect(0)
 	haproxy.AwaitLog("apps/one is DOWN, reason: Layer7 wrong status, code: 503")
@@ -47,9 +51,19 @@ func TestHAProxyLosesNoCallWhileAMachineIsStopped(t *testing.T) {
 	one.awaitCalls(t)
 }
 
+func TestHAProxyLosesNoCallWhenAnAppStopsWithNoDrain(t *testing.T) {
+	one, two := newMachines(t)
+	haproxy := startHAProxy(t, one, two, true)
+	one.app.GracefulStop()
+	haproxy.AwaitLog("apps/one is DOWN, reason: Layer7 wrong status")
+	two.awaitCalls(t)
+	one.app.Restart()
+	one.awaitCalls(t)
+}
+
 func TestTheDeployScriptLosesNoCall(t *testing.T) {
 	one, two := newMachines(t)
-	startHAProxy(t, one, two)
+	startHAProxy(t, one, two, false)
 	script := writeAdapted(t, "deploy", recipe(t, "vms.md", "Deploying the app"))
 	// This stands in for systemd. It asks the test to restart the app, and returns once the old one is gone.
 	systemctl := writeAdapted(t, "systemctl", "#!/bin/sh\ntouch \"$0.$1.$2\"\nwhile [ -e \"$0.$1.$2\" ]; do sleep 0.05; done\n")
