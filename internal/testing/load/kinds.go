@@ -22,6 +22,24 @@ func For(port Port) []Load {
 	})
 }
 
+// Waiting returns loads for a port that speaks HTTP/2, and that keeps each request for /healthz waiting.
+func Waiting() []Load {
+	requests := func(n uint32, block []byte) []byte {
+		return append([]byte(http2.ClientPreface), frames(func(f *http2.Framer) {
+			_ = f.WriteSettings()
+			for id := uint32(1); id < 2*n; id += 2 {
+				_ = f.WriteHeaders(http2.HeadersFrameParam{StreamID: id, BlockFragment: block, EndHeaders: true, EndStream: true})
+			}
+		})...)
+	}
+	return []Load{
+		{Name: "wait", callers: 500, first: []byte(head("/healthz") + "\r\n"), reads: true, hold: second / 2},
+		{Name: "wait with the largest headers", callers: 300, first: []byte(head("/healthz") + headers(97, 150) + "\r\n"), hold: second / 2},
+		{Name: "h2: wait once", callers: 400, first: requests(1, headerBlock("GET", "/healthz", 18, 30)), hold: second / 2},
+		{Name: "h2: wait many times at once", callers: 300, first: requests(8, headerBlock("GET", "/healthz", 0, 0)), hold: second / 2},
+	}
+}
+
 const second = time.Second
 
 func head(path string) string { return "GET " + path + " HTTP/1.1\r\nHost: a\r\n" }
