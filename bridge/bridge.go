@@ -68,7 +68,7 @@ func New(config Config) (*Bridge, error) {
 func (b *Bridge) Run(ctx context.Context) {
 	var pollers sync.WaitGroup
 	for _, m := range b.checks {
-		p := newPoller(m, func(r result) { b.record(m, r) }, b.log)
+		p := newPoller(m, func(r result, inFlight span) { b.record(m, r, inFlight) }, b.log)
 		pollers.Go(func() { p.run(ctx) })
 	}
 	pollers.Wait()
@@ -93,12 +93,12 @@ func (b *Bridge) Alive() bool {
 	return true
 }
 
-func (b *Bridge) record(m *monitor, r result) {
+func (b *Bridge) record(m *monitor, r result, inFlight span) {
 	now := time.Now()
 	stored := m.verdict.Load()
 	before := stored.asOf(now)
 	b.metrics.countPoll(m.Name, r)
-	m.pollEnded(before.after(r, now))
+	m.pollEnded(before.after(r, now), inFlight)
 
 	if before.state != stored.state { // it expired before this result came
 		b.announce(m, stored.state, before.result)

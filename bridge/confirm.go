@@ -85,20 +85,17 @@ func (q *inquiry) pursue(now time.Time, fails func(verdict) bool) (recorded <-ch
 // with mu held.
 func (q *inquiry) waitingEnds(now time.Time) time.Time {
 	deadline, fresh := q.arrived.Add(q.ConfirmTimeout), q.arrived.Add(-freshFor)
-	confirmed := !q.seen.withdrawn && !q.seen.began.Before(fresh)
+	confirmed := !q.seen.withdrawn && !q.seen.began.Before(fresh) && !q.mayBePaused(fresh)
+	oldest, newest := q.inFlight.oldest, q.inFlight.newest
+	hung := now.Sub(oldest) >= q.ConfirmTimeout
 	switch {
 	case confirmed && q.awaitsListener():
 		return q.retryEnds(deadline)
 	case confirmed:
 		return now
-	case len(q.inFlight) == 0:
+	case oldest.IsZero():
 		q.want(q.seen.began.Add(freshFor))
 		return deadline
-	}
-
-	oldest, newest := q.inFlight[0], q.inFlight[len(q.inFlight)-1]
-	hung := now.Sub(oldest) >= q.ConfirmTimeout
-	switch {
 	case hung && !q.waiting && q.ReplyTimeout == 0 && !q.awaitsListener():
 		return now
 	case newest.Before(fresh):
@@ -107,6 +104,12 @@ func (q *inquiry) waitingEnds(now time.Time) time.Time {
 	default:
 		return earliest(deadline, newest.Add(q.ConfirmTimeout))
 	}
+}
+
+// mayBePaused says whether ReplyTimeout ran out on a connection that is older than the request. A caller that dialled
+// for itself would have sat out a pause of the whole process in its handshake, with that deadline still unspent.
+func (q *inquiry) mayBePaused(fresh time.Time) bool {
+	return q.ReplyTimeout > 0 && q.seen.state == Timeout && !q.seen.unconnected && q.seen.dialled.Before(fresh)
 }
 
 func (q *inquiry) awaitsListener() bool { return q.ConnectWait > 0 && q.seen.unconnected }
@@ -118,10 +121,10 @@ func (q *inquiry) retryEnds(deadline time.Time) time.Time {
 	if q.seen.state == Rejected { // each redial can write a line in the server's log
 		next = q.seen.began.Add(retryInterval)
 	}
-	switch {
-	case len(q.inFlight) > 0 && !q.inFlight[0].After(connectBy):
+	switch oldest := q.inFlight.oldest; {
+	case !oldest.IsZero() && !oldest.After(connectBy):
 		return deadline
-	case len(q.inFlight) == 0 && !next.After(connectBy) && !q.seen.at.After(connectBy):
+	case oldest.IsZero() && !next.After(connectBy) && !q.seen.at.After(connectBy):
 		q.want(next)
 		return deadline
 	default:

@@ -175,8 +175,7 @@ func TestPatientCallersCauseAtMostTenPollsASecond(t *testing.T) {
 				pass(moment)
 				callers.Go(func() { b.code("/healthz") })
 			}
-			most := map[string]int64{"down": 51, "slow": 51, "hung": 4}[name]
-			if polls := refused.Load() + app.Checks.Load(); polls > most || polls < most/2 {
+			if polls := refused.Load() + app.Checks.Load(); polls > 51 || polls < 25 {
 				t.Errorf("%s: %d polls in five seconds", name, polls)
 			}
 			start := time.Now()
@@ -212,5 +211,39 @@ func TestAnAppThatSaysNotServingIsAskedAtTheInterval(t *testing.T) {
 		expectCount(t, "Checks", &app.Checks, 4)
 		app.Set("", server.Serving)
 		b.expectAfter(0, "/readyz", 200)
+	})
+}
+
+func TestOldPollsThatAreNeverAnsweredDoNotCrowdOutANewOne(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, app *server.Server, target bridge.Target) {
+		var open atomic.Int64
+		app.OnCheck(func(ctx context.Context) (*healthpb.HealthCheckResponse, error) {
+			open.Add(1)
+			defer open.Add(-1)
+			return server.Hang(ctx)
+		})
+		b := run(t, bridge.Check{Target: target, Timeout: time.Minute, ReplyTimeout: time.Minute, ConfirmTimeout: underASecond})
+		for range 8 {
+			pass(fresh)
+			b.expect("/readyz", 503)
+		}
+		expectCount(t, "open Checks", &open, 4)
+		app.OnCheck(server.Delay(500 * time.Millisecond))
+		b.expectAfter(500*time.Millisecond, "/readyz", 200)
+	})
+}
+
+// While its process is paused, the app answers no Check and finishes no dial.
+func TestAPauseOfTheAppSpendsTheWaitToConnectAndNotTheReplys(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, app *server.Server, _ bridge.Target) {
+		app.Set("", server.NotServing)
+		target, stallFor := stallable(app)
+		b := run(t, bridge.Check{Target: target, Interval: never, Timeout: 11 * time.Second, ReplyTimeout: time.Second, ConfirmTimeout: 12 * time.Second})
+		pass(time.Second)
+		app.Set("", server.Serving)
+		app.OnCheck(server.Hang)
+		stallFor(4 * time.Second)
+		time.AfterFunc(4*time.Second, func() { app.OnCheck(nil) })
+		b.expectAfter(5*time.Second, "/readyz", 200)
 	})
 }

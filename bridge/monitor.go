@@ -2,7 +2,6 @@ package bridge
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,10 +17,13 @@ type monitor struct {
 
 	mu       sync.Mutex
 	running  bool
-	inFlight []time.Time   // when each poll began, oldest first
+	inFlight span
 	wanted   time.Time     // when requests want the next poll to begin, or zero
 	recorded chan struct{} // closed when the verdict is replaced; nil while no request waits for that
 }
+
+// span is when the oldest and the newest of some polls began. It is zero if there are none.
+type span struct{ oldest, newest time.Time }
 
 func newMonitor(check Check, first verdict) *monitor {
 	m := &monitor{Check: check, wake: make(chan struct{}, 1)}
@@ -47,17 +49,17 @@ func (m *monitor) want(at time.Time) {
 }
 
 // pollBegan is called by the poller for each poll, whatever caused it.
-func (m *monitor) pollBegan(at time.Time) {
+func (m *monitor) pollBegan(inFlight span) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.running, m.inFlight, m.wanted = true, append(m.inFlight, at), time.Time{}
+	m.running, m.inFlight, m.wanted = true, inFlight, time.Time{}
 }
 
-// pollEnded publishes a verdict. Its poll and all older ones are over.
-func (m *monitor) pollEnded(v verdict) {
+// pollEnded publishes a verdict.
+func (m *monitor) pollEnded(v verdict, inFlight span) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.inFlight = slices.DeleteFunc(m.inFlight, func(began time.Time) bool { return !began.After(v.began) })
+	m.inFlight = inFlight
 	m.publish(v)
 }
 

@@ -20,7 +20,7 @@ type poller struct {
 	link    *link
 	watcher watcher
 	// record makes a result part of the verdict.
-	record func(result)
+	record func(r result, inFlight span)
 	log    *zap.Logger
 
 	// The rest belongs to the goroutine in run.
@@ -41,7 +41,7 @@ type flight struct {
 	result result // set before it is sent to ended
 }
 
-func newPoller(m *monitor, record func(result), log *zap.Logger) *poller {
+func newPoller(m *monitor, record func(result, span), log *zap.Logger) *poller {
 	log = log.WithLazy(zap.String("check", m.Name))
 	return &poller{
 		monitor: m, record: record, log: log, ended: make(chan *flight),
@@ -101,7 +101,7 @@ func (p *poller) wait(ctx context.Context) bool {
 func (p *poller) due() (due time.Time, ok bool) {
 	due, ok = p.requested()
 	if len(p.flights) > 0 {
-		return due, ok && len(p.flights) < maxInFlight
+		return due, ok
 	}
 	if next := p.asOf(time.Now()).nextPoll(); !ok || next.Before(due) {
 		due = next
@@ -114,10 +114,14 @@ func (p *poller) start(ctx context.Context) {
 	case <-p.link.renewed: // this poll will do for it
 	default:
 	}
+	if len(p.flights) == maxInFlight { // the oldest stays, since a throttled app answers that one first
+		p.flights[1].cancel()
+		p.flights = slices.Delete(p.flights, 1, 2)
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	f := &flight{began: time.Now(), cancel: cancel}
 	p.flights = append(p.flights, f)
-	p.pollBegan(f.began)
+	p.pollBegan(p.span())
 	p.polling.Go(func() {
 		f.result = p.poll(ctx, f.began)
 		select {
@@ -131,7 +135,7 @@ func (p *poller) start(ctx context.Context) {
 func (p *poller) finish(f *flight) {
 	n := slices.Index(p.flights, f) + 1
 	if n == 0 {
-		return // it was one of those
+		return // it was ended before its time
 	}
 	for _, older := range p.flights[:n] {
 		older.cancel()
@@ -139,15 +143,23 @@ func (p *poller) finish(f *flight) {
 	p.flights = slices.Delete(p.flights, 0, n)
 
 	r := f.result
-	p.record(r)
+	p.record(r, p.span())
 	p.logFallback(r.state)
 	p.watching = r.from
-	if r.from == nil && len(p.flights) == 0 {
+	if r.from == nil && (len(p.flights) == 0 || r.state == Timeout) {
 		p.link.disconnect()
 	}
 	if r.state == Unreachable {
 		p.watcher.serverAway()
 	}
+}
+
+// span returns when the oldest and the newest of the polls in flight began.
+func (p *poller) span() span {
+	if len(p.flights) == 0 {
+		return span{}
+	}
+	return span{oldest: p.flights[0].began, newest: p.flights[len(p.flights)-1].began}
 }
 
 // logFallback writes one line when polls start to run on an old connection or an old input, which no state shows.
