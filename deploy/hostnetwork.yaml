@@ -31,7 +31,7 @@ spec:
           # No containerPort: here the scheduler would reserve it on the node, which can stall a rollout.
           livenessProbe:
             httpGet: {host: 127.86.1.1, port: 28086, path: /ping}
-            initialDelaySeconds: 5
+            initialDelaySeconds: 15
             periodSeconds: 5
             timeoutSeconds: 3
             failureThreshold: 2

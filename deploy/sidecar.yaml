@@ -28,7 +28,7 @@ spec:
           # These timings replace a frozen sidecar before the app's liveness probe, below, runs out of failures.
           livenessProbe:
             httpGet: {port: 8086, path: /ping}
-            initialDelaySeconds: 5
+            initialDelaySeconds: 15
             periodSeconds: 5
             timeoutSeconds: 3
             failureThreshold: 2

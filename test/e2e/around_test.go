@@ -72,7 +72,9 @@ func TestAFrozenSidecarIsReplacedBeforeTheAppIsRestarted(t *testing.T) {
 	const count, period = 4, 10 * time.Second
 	ns := newNamespace(t)
 	for i := range count {
-		ns.apply(inject(t, manifest(t, "testdata/killable.yaml", "name: killable", fmt.Sprint("name: frozen-", i))))
+		// The request gives the sidecar one too, and so some CPU on a node that the other tests keep busy.
+		changes := []string{"name: killable", fmt.Sprint("name: frozen-", i), "- name: app", "- name: app\n      resources: {requests: {cpu: 10m}}"}
+		ns.apply(inject(t, manifest(t, "testdata/killable.yaml", changes...)))
 	}
 	pods := ns.awaitReady(count)
 	t.Cleanup(func() { ns.kubectl("delete", "pods", "--all", "--grace-period=1", "--wait=false") })

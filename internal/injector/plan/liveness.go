@@ -20,8 +20,9 @@ const (
 	replacement = 7
 	// With two failures, this period takes 6 s of silence to end a sidecar. Less would not be safe.
 	leastPingPeriod = 3
-	// startDelay keeps a throttled start from using up the two failures.
-	startDelay = 5
+	// startAllowance is how long kubelet's defaults give a container to listen. On a saturated node a start has taken
+	// over 10 s, so a quicker probe must allow no less.
+	startAllowance = 20
 
 	// kubelet's defaults.
 	usualPeriod, usualFailures = 10, 3
@@ -55,7 +56,7 @@ func (p *planner) sidecarLiveness() *corev1.Probe {
 	if spare >= usualFailures*usualPeriod+fixed {
 		return probe
 	}
-	probe.InitialDelaySeconds, probe.FailureThreshold = startDelay, failures
 	probe.PeriodSeconds = int32(min(max((spare-fixed)/failures, leastPingPeriod), usualPeriod))
+	probe.InitialDelaySeconds, probe.FailureThreshold = startAllowance-probe.PeriodSeconds, failures
 	return probe
 }

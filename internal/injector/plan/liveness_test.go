@@ -24,7 +24,8 @@ func TestTheSidecarFailsFirst(t *testing.T) {
 			if noted := hasRule(planned, "sidecar-first"); noted != (replaced > lastTry) {
 				t.Errorf("%d times %ds: replaced after %ds, with the notes %v", failures, period, replaced, planned.Notes)
 			}
-			if silence := (ownFailures-1)*ownPeriod + own.TimeoutSeconds; silence < 6 || ownFailures < 2 {
+			if silence := (ownFailures-1)*ownPeriod + own.TimeoutSeconds; silence < 6 || ownFailures < 2 ||
+				own.InitialDelaySeconds+(ownFailures-1)*ownPeriod < 20 {
 				t.Errorf("%d times %ds: %s ends a sidecar that is only slow", failures, period, asJSON(t, own))
 			}
 			if ownPeriod < 10 && replaced+ownFailures <= lastTry {

@@ -3,7 +3,7 @@ kind: Pod
 metadata:
   name: shared
   labels: &labels {app: shared}
-  annotations: {app: shared, healthbridge/injected: '{"format":2,"injector":"test","settings":{"image":"healthbridge:test"},"probes":[{"container":"app","probe":"liveness","original":{"exec":{"command":["grpc_health_probe","-addr=:8080"]}},"written":{"httpGet":{"path":"/livez/app?strict","port":28086}}},{"container":"app","probe":"readiness","original":{"exec":{"command":["grpc_health_probe","-addr=:8080"]}},"written":{"httpGet":{"path":"/readyz/app","port":28086}}},{"container":"app","probe":"startup","original":{"exec":{"command":["grpc_health_probe","-addr=:8080"]}},"written":{"httpGet":{"path":"/healthz/app","port":28086}}}],"sidecar":{"name":"healthbridge","image":"healthbridge:test","args":["--wait-for-credentials","--check=name=app,addr=:8080,interval=3s,confirm-timeout=950ms,user-agent=grpc_health_probe"],"ports":[{"name":"healthbridge","containerPort":28086}],"env":[{"name":"HEALTHBRIDGE_LISTEN","value":":28086"}],"resources":{},"restartPolicy":"Always","livenessProbe":{"httpGet":{"path":"/ping","port":28086},"initialDelaySeconds":5,"timeoutSeconds":3,"periodSeconds":3,"failureThreshold":2,"terminationGracePeriodSeconds":1},"securityContext":{"capabilities":{"drop":["ALL"]},"runAsNonRoot":true,"readOnlyRootFilesystem":true,"allowPrivilegeEscalation":false,"seccompProfile":{"type":"RuntimeDefault"}}}}'}
+  annotations: {app: shared, healthbridge/injected: '{"format":2,"injector":"test","settings":{"image":"healthbridge:test"},"probes":[{"container":"app","probe":"liveness","original":{"exec":{"command":["grpc_health_probe","-addr=:8080"]}},"written":{"httpGet":{"path":"/livez/app?strict","port":28086}}},{"container":"app","probe":"readiness","original":{"exec":{"command":["grpc_health_probe","-addr=:8080"]}},"written":{"httpGet":{"path":"/readyz/app","port":28086}}},{"container":"app","probe":"startup","original":{"exec":{"command":["grpc_health_probe","-addr=:8080"]}},"written":{"httpGet":{"path":"/healthz/app","port":28086}}}],"sidecar":{"name":"healthbridge","image":"healthbridge:test","args":["--wait-for-credentials","--check=name=app,addr=:8080,interval=3s,confirm-timeout=950ms,user-agent=grpc_health_probe"],"ports":[{"name":"healthbridge","containerPort":28086}],"env":[{"name":"HEALTHBRIDGE_LISTEN","value":":28086"}],"resources":{},"restartPolicy":"Always","livenessProbe":{"httpGet":{"path":"/ping","port":28086},"initialDelaySeconds":17,"timeoutSeconds":3,"periodSeconds":3,"failureThreshold":2,"terminationGracePeriodSeconds":1},"securityContext":{"capabilities":{"drop":["ALL"]},"runAsNonRoot":true,"readOnlyRootFilesystem":true,"allowPrivilegeEscalation":false,"seccompProfile":{"type":"RuntimeDefault"}}}}'}
 spec:
   initContainers:
     - name: migrate
@@ -25,7 +25,7 @@ spec:
         httpGet:
           path: /ping
           port: 28086
-        initialDelaySeconds: 5
+        initialDelaySeconds: 17
         timeoutSeconds: 3
         periodSeconds: 3
         failureThreshold: 2
