@@ -37,10 +37,10 @@ func (e *exam) ask(ctx context.Context, conn *bridge.Conn, start time.Time) {
 		return
 	}
 
-	pass := "SERVING"
+	reply := "SERVING"
 	if answer == healthpb.HealthCheckResponse_SERVING && (e.flags.Method != "" || len(e.flags.OKCodes) > 0 || e.flags.AnyStatus) {
 		// What passed may have been a refusal, or a status other than SERVING.
-		pass, steps = "a reply that passes", []Step{{Layer: e.callLayer(), Took: took, Detail: "the server answers the call"}}
+		reply, steps = "a reply that passes", []Step{{Layer: e.callLayer(), Took: took, Detail: "the server answers the call"}}
 	}
 	e.steps = append(e.steps, steps...)
 	switch {
@@ -53,11 +53,11 @@ func (e *exam) ask(ctx context.Context, conn *bridge.Conn, start time.Time) {
 		e.fail(total, found(Verdict, "the server says "+answer.String(), "the check works; look in the app's log for why it says so"))
 	case total > e.flags.Timeout:
 		e.decide(bridge.Timeout)
-		e.fail(total, found(Verdict, fmt.Sprintf("%s, but too slowly for a timeout of %v", pass, e.flags.Timeout),
+		e.fail(total, found(Verdict, fmt.Sprintf("%s, but too slowly for a timeout of %v", reply, e.flags.Timeout),
 			"allow more time, and drop any --connect-timeout or --rpc-timeout", "--timeout="+enoughFor(total).String()))
 	default:
 		e.decide(bridge.Serving)
-		e.pass(Verdict, total, fmt.Sprintf("%s, within the timeout of %v", pass, e.flags.Timeout))
+		e.pass(Verdict, total, fmt.Sprintf("%s, within the timeout of %v", reply, e.flags.Timeout))
 	}
 }
 
