@@ -127,6 +127,14 @@ func TestAnOldSidecarGetsNothingThatItLacks(t *testing.T) {
 	})
 }
 
+// The injector is often upgraded before the image that it is told to use.
+func TestANewPodWorksWithTheReleasesImage(t *testing.T) {
+	eachRelease(t, func(t *testing.T, r release) {
+		version := strings.Fields(proc.Run(t, r.old(injector, "--version")...).Expect(0).Stdout.String())[1]
+		expectServed(t, r.path("bin", "healthbridge"), filter(t, timings(t), injector, "--image=healthbridge:"+version))
+	})
+}
+
 func TestANewImageUpgradesAPod(t *testing.T) {
 	eachRelease(t, func(t *testing.T, r release) {
 		original := timings(t)
@@ -154,6 +162,27 @@ func TestAnInjectionIsUndone(t *testing.T) {
 			expectSamePod(t, filter(t, manifest, injector, "uninject"), want)
 		}
 	})
+}
+
+// Releases raised the failureThreshold of a probe that waited for its app. A value that a person has set since stays.
+func TestAThresholdThatWasEditedByHandStays(t *testing.T) {
+	const raised, edited = "failureThreshold: 19\n", "failureThreshold: 7\n"
+	found := false
+	eachRelease(t, func(t *testing.T, r release) {
+		stored := filter(t, timings(t), r.old(injector, oldImage)...)
+		if !strings.Contains(stored, raised) {
+			return
+		}
+		found = true
+		for _, word := range []string{newImage, "uninject"} {
+			if got := filter(t, strings.Replace(stored, raised, edited, 1), injector, word); !strings.Contains(got, edited) {
+				t.Errorf("%s gives\n%s", word, got)
+			}
+		}
+	})
+	if !found {
+		t.Error("no release raised the threshold")
+	}
 }
 
 // Someone may go back to the release's injector, which must not spoil a pod that it does not understand.

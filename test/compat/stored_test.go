@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -103,8 +104,10 @@ func TestChartValues(t *testing.T) {
 				t.Parallel()
 				sets := []string{"--set-json", set}
 				oldWithout, without := oldBase, base
-				if strings.HasPrefix(set, "certManager.issuerRef") { // it counts only with cert-manager
-					sets = append(sets, "--set=certManager.enabled=true")
+				// The values of a section that has a switch count only while that is on.
+				section, rest, _ := strings.Cut(set, ".")
+				if slices.Contains(changed, section+".enabled=true") && !strings.HasPrefix(rest, "enabled=") {
+					sets = append(sets, "--set="+section+".enabled=true")
 					oldWithout, without = render(t, r.path(chart), sets[2]), render(t, upgraded, sets[2])
 				}
 				if was := render(t, r.path(chart), sets...); was == "" || was == oldWithout {
@@ -122,7 +125,7 @@ func TestChartValues(t *testing.T) {
 func changedValues(t *testing.T, path string, value json.RawMessage) (sets []string) {
 	samples := map[string]string{
 		"imagePullPolicy": `"Never"`, "imagePullSecrets": `[{"name":"x"}]`, "cpu": `"77m"`, "memory": `"77Mi"`, "port": "7777", "runAsUser": "77",
-		"liveness": `"keep"`, "failurePolicy": `"Fail"`, "drain": `"7s"`, "issuerRef": `{"kind":"Issuer","name":"x"}`,
+		"liveness": `"keep"`, "failurePolicy": `"Fail"`, "drain": `"7s"`, "interval": `"7s"`, "issuerRef": `{"kind":"Issuer","name":"x"}`,
 		"tolerations": `[{"key":"x"}]`, "affinity": `{"nodeAffinity":{}}`, "nodeSelector": `{"x":"y"}`,
 		"true": "false", "false": "true", `""`: `"x"`, "[]": `["x"]`, "{}": `{"x":"y"}`,
 	}
