@@ -106,7 +106,7 @@ func merge(checks []check, next check) []check {
 		if probe.Role != podspec.Startup {
 			checks[i].Interval = min(c.Interval, next.Interval)
 		}
-		checks[i].probes = append(c.probes, probe)
+		checks[i].probes = append(checks[i].probes, probe)
 		return checks
 	}
 	return append(checks, next)
