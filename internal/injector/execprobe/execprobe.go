@@ -1,5 +1,7 @@
-// Package execprobe finds the grpc_health_probe command line that an exec probe runs, through kubelet's
-// expansion of variables and through a shell.
+// Package execprobe finds the grpc_health_probe command lines that an exec probe runs, through kubelet's expansion of
+// variables, through timeout and through a shell.
+//
+// run.go follows a script as a shell would, and meaning.go uses that to learn which exit codes the script passes on.
 package execprobe
 
 import (
@@ -7,108 +9,155 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+	"time"
+
+	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/healthbridge/healthbridge/internal/config"
 	"github.com/healthbridge/healthbridge/internal/injector/podspec"
 )
 
-// ErrOther is returned for a probe that has nothing to do with gRPC health.
-var ErrOther = errors.New("not a gRPC health probe")
+var (
+	// ErrOther is returned for a probe that is not known to have anything to do with gRPC health.
+	ErrOther = errors.New("not a gRPC health probe")
+	// ErrOtherClient is returned for a probe that asks the health service through another program, such as grpcurl.
+	ErrOtherClient = errors.New("it asks the gRPC health service through another program, so it stays an exec probe")
+	// ErrNeverRuns is returned for a probe that names grpc_health_probe only in the words after a script.
+	ErrNeverRuns = errors.New("grpc_health_probe never runs, since the words after a shell's script are only its $0, $1 and so on; remove them, or, if it should run, move it into the script")
+	// ErrOpaque ends the errors for a probe whose meaning only its owner can tell.
+	ErrOpaque = errors.New("so it may do more than ask a gRPC server")
 
-// ErrOtherClient is returned for a probe that asks the health service through another program, such as grpcurl.
-var ErrOtherClient = errors.New("it asks the gRPC health service through another program, so it stays an exec probe; to convert it, write it as grpc_health_probe")
+	errRenamed = errors.New("it takes grpc_health_probe's flags under another name; if it is that program, call it grpc_health_probe in the manifest")
+)
 
-// Command is what an exec probe runs.
+// Command is what an exec probe runs. All but its Calls are set with an error too.
 type Command struct {
-	// Program is the one that does the work, or the shell if its script is not understood. It is set with any error.
+	// Program is the last that was read: the shell, if none in its script was.
 	Program string
-	// Args are the arguments of grpc_health_probe.
-	Args []podspec.Text
+	// Calls must all pass for the probe to pass.
+	Calls []Call
+	// Limit is that of a timeout around all of them, or 0.
+	Limit time.Duration
 	// Emptied names the variables that the probe uses as $(NAME) and that kubelet replaces with nothing.
 	Emptied []string
+	Flaw    Flaw
 }
 
-// Mentions says whether text names grpc_health_probe anywhere.
-func Mentions(text string) bool { return strings.Contains(fold(text), "grpc_health_probe") }
-
-func fold(text string) string { return strings.ReplaceAll(strings.ToLower(text), "-", "_") }
-
-// suggestsProbe is true for text that names grpc_health_probe, or what may be a script around it. A URL such as
-// http://localhost/health_probe is neither.
-func suggestsProbe(text string) bool {
-	return Mentions(text) || slices.ContainsFunc(strings.Fields(fold(text)), func(word string) bool {
-		return strings.Contains(path.Base(word), "health_probe") && !strings.Contains(word, ":")
-	})
+// Call is one run of grpc_health_probe.
+type Call struct {
+	Args []podspec.Text
+	// Limit is that of a timeout around this run alone, or 0.
+	Limit time.Duration
+	// AnyStatus is true if the script forgives exit code 4, which is that for every status but SERVING.
+	AnyStatus bool
 }
 
-var shellVariable = regexp.MustCompile(`^\{?(\w+)`)
-
-// mentionsThroughVariable says whether a script uses a variable whose value names grpc_health_probe.
-func mentionsThroughVariable(words []string, env *podspec.Env) bool {
-	seen := map[string]bool{}
-	_, rest, _ := strings.Cut(strings.Join(words, " "), "$")
-	for part := range strings.SplitSeq(rest, "$") {
-		if match := shellVariable.FindStringSubmatch(part); match != nil && !seen[match[1]] {
-			if seen[match[1]] = true; Mentions(env.Written(match[1])) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-func namesHealthRPC(text string) bool { return strings.Contains(text, "grpc.health.v1.Health") }
-
-// Read finds what an exec probe runs. Any error but [ErrOther] and [ErrOtherClient] says why a probe that seems
-// to be grpc_health_probe cannot be understood, and what to do.
+// Read finds what an exec probe runs. An error that this package does not export says why a probe that seems to be
+// grpc_health_probe cannot be converted, and what to do.
 func Read(command []string, env *podspec.Env) (Command, error) {
-	var c Command
-	written := make([]string, len(command))
+	r := reader{env: env}
+	words := make([]podspec.Text, len(command))
 	for i, word := range command {
-		var emptied []string
-		written[i], emptied = env.ExpandProbe(word)
-		c.Emptied = append(c.Emptied, emptied...)
+		expanded, emptied := env.ExpandProbe(word)
+		words[i], r.Emptied = podspec.Literal(expanded), append(r.Emptied, emptied...)
 	}
-	slices.Sort(c.Emptied)
-	c.Emptied = slices.Compact(c.Emptied)
-	if len(written) == 0 {
-		return c, ErrOther
+	slices.Sort(r.Emptied)
+	r.Emptied = slices.Compact(r.Emptied)
+	if len(words) == 0 {
+		return r.Command, ErrOther
 	}
 
-	c.Program = written[0]
-	words, err := throughShell(written, env)
-	if err == nil {
-		c.Program = words[0].String()
-		c.Args, err = arguments(words)
-	}
-	foreign := err != nil && !slices.ContainsFunc(slices.Concat(written, podspec.Strings(words)), suggestsProbe) && !mentionsThroughVariable(written, env)
+	err := r.read(words)
+	foreign := err != nil && !slices.ContainsFunc(r.used, suggestsProbe) && !mentionsThroughVariable(r.used, env)
 	switch {
 	case errors.Is(err, errRenamed):
-		return c, err
-	case foreign && slices.ContainsFunc(written, namesHealthRPC):
-		return c, ErrOtherClient
+		return r.Command, err
+	case foreign && slices.ContainsFunc(r.used, namesHealthRPC):
+		return r.Command, ErrOtherClient
+	case foreign && slices.ContainsFunc(r.unused, Mentions):
+		return r.Command, ErrNeverRuns
 	case foreign:
-		return c, ErrOther
+		return r.Command, ErrOther
+	case errors.Is(err, errIgnores):
+		r.Flaw = flawIgnored
 	}
-	return c, cmp.Or(env.Err(), err)
+	return r.Command, cmp.Or(env.Err(), err)
 }
 
-// throughShell returns the words of the command that a shell would run, or else the words as they are.
-func throughShell(written []string, env *podspec.Env) ([]podspec.Text, error) {
-	if script, ok := shellScript(written); ok {
-		return simpleCommand(script, env)
-	}
-	words := make([]podspec.Text, len(written))
-	for i, word := range written {
-		words[i] = podspec.Literal(word)
-	}
-	return words, nil
+type reader struct {
+	Command
+	env *podspec.Env
+	// used are the words that have a part in what runs, and unused are those that a script is given and ignores.
+	used, unused []string
 }
 
-var errRenamed = errors.New("it takes grpc_health_probe's flags under another name; if it is that program, call it grpc_health_probe in the manifest")
+func (r *reader) read(words []podspec.Text) error {
+	words, r.Limit = withoutTimeout(words)
+	r.used = podspec.Strings(words)
+	r.Program = r.used[0]
+	if s, ok := inlineScript(r.used); ok {
+		return r.readScript(s)
+	}
+	if usesGrpcurl(r.used) {
+		r.Flaw = flawGrpcurl
+	}
+	args, err := arguments(words)
+	if err == nil {
+		r.Calls = []Call{{Args: args}}
+	}
+	return err
+}
+
+func (r *reader) readScript(s script) (err error) {
+	if !s.usesParameters() {
+		r.used, r.unused = []string{s.text}, s.parameters
+	} else if len(s.parameters) > 0 {
+		return errors.New("its script uses the words that follow it; write them into the script")
+	}
+	if s.stmts, err = parse(s.text); err != nil {
+		return err
+	}
+	r.Flaw = s.flaw()
+	calls := map[*syntax.CallExpr]Call{}
+	outcomes, err := explore(s, func(program *syntax.CallExpr) (err error) {
+		calls[program], err = r.readCall(program)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	requirements, err := outcomes.requirements()
+	for _, required := range requirements {
+		call := calls[required.program]
+		call.AnyStatus = required.forgivesFour
+		r.Calls = append(r.Calls, call)
+	}
+	return err
+}
+
+// readCall reads one program of a script.
+func (r *reader) readCall(program *syntax.CallExpr) (call Call, _ error) {
+	words, err := fieldsOf(program.Args, r.env)
+	if err != nil {
+		return Call{}, err
+	}
+	if program.Args[0].Lit() == "exec" {
+		words = words[1:]
+	}
+	if len(words) == 0 {
+		return Call{}, errUnfollowed
+	}
+	words, call.Limit = withoutTimeout(words)
+	r.used = append(r.used, podspec.Strings(words)...)
+	r.Program = words[0].String()
+	call.Args, err = arguments(words)
+	if err == nil && len(call.Args) == 0 && len(r.unused) > 0 {
+		err = errors.New("its flags follow the shell's script, so grpc_health_probe never gets them; move them into the script")
+	}
+	return call, err
+}
 
 // arguments returns what a command gives to grpc_health_probe, or why it is not known to run that.
 func arguments(words []podspec.Text) ([]podspec.Text, error) {
@@ -129,5 +178,5 @@ func arguments(words []podspec.Text) ([]podspec.Text, error) {
 	if p, err := config.ParseProbe(examples[1:]); err == nil && len(p.Ignored) == 0 {
 		return nil, errRenamed
 	}
-	return nil, fmt.Errorf("it runs %q, which may do more than one check; run grpc_health_probe directly", words[0])
+	return nil, fmt.Errorf("it runs %q, %w", words[0], ErrOpaque)
 }

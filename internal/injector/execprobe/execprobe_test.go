@@ -18,7 +18,7 @@ var literals = []corev1.EnvVar{{Name: "PORT", Value: "80"}, {Name: "TWO", Value:
 
 func newContainer() corev1.Container {
 	unknown := corev1.EnvVar{Name: "UNKNOWN", ValueFrom: &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{Key: "k"}}}
-	return corev1.Container{Env: append(slices.Clone(literals), unknown)}
+	return corev1.Container{Name: "app", Env: append(slices.Clone(literals), unknown)}
 }
 
 func newEnv() *podspec.Env { return podspec.NewEnv(new(newContainer())) }
@@ -54,11 +54,23 @@ func TestSplitAgreesWithSh(t *testing.T) {
 
 func TestScriptsThatAreRefused(t *testing.T) {
 	const (
-		notSimple = "more than one simple command"
+		opaque    = "may do more than ask a gRPC server; if it does no more, put its target's flags in the annotation healthbridge/probe.app"
+		ignores   = "passes whatever a probe in it finds"
+		forgives  = "just 0 and 4, as the sidecar can; keep it as an exec probe"
+		either    = "without running all of its probes, which the sidecar cannot do; keep it as an exec probe"
+		second    = " grpc_health_probe -addr=:81"
 		expansion = "needs the shell"
 	)
 	for tail, want := range map[string]string{
-		"; true": notSimple, " &": notSimple, " >/tmp/log": notSimple, " <in": notSimple, "\ntrue": notSimple,
+		" &": opaque, " >/tmp/log": opaque, " <in": opaque, " | cat": opaque, " || exit 256": opaque, " || exit $PORT": opaque,
+		" || exit 1 &": opaque, " && touch /ok || exit 1": opaque, " && test -e /ok": opaque, " || [[ $? == 4 ]]": opaque,
+		" || [ $? == 4 ]": opaque, " || echo $(id) && false": opaque, "; code=$?; exit $code": opaque, " && set -n": opaque,
+		"; true": ignores, "\ntrue": ignores, " || exit 0": ignores, " || echo failed": ignores, ";" + second: ignores,
+		" && exit 1": forgives, " || [ $? -eq 3 ]": forgives, " || [ $? -ne 2 ]": forgives, " || [ $? -ge 4 ]": forgives,
+		" || [ $? -eq 124 ]": forgives, "; [ $? -eq 4 ]": forgives,
+		" || { [ $? = 4 ] || exit 1; set -e; }; (" + second + " || { [ $? = 4 ] && exit 4; exit 9; }); [ $? -le 4 ]": forgives,
+		" ||" + second: either, " &&" + second + " || [ $? -eq 4 ]": either,
+		strings.Repeat(" &&"+second, 8): "too many probes", strings.Repeat(";"+second, 3): "too many probes",
 		" -tls -tls-ca-cert /certs/*.pem": expansion, " -tls -tls-ca-cert ca.p?m": expansion,
 		" -tls -tls-ca-cert /certs/[ab].pem": expansion, " -tls -tls-ca-cert $STAR": expansion,
 		" -tls -tls-ca-cert ~/ca.pem": expansion, " -service {a,b}": expansion, " -service=`id`": expansion,
@@ -70,9 +82,7 @@ func TestScriptsThatAreRefused(t *testing.T) {
 		"\r\n":                      "carriage return",
 		" -rpc-timeout=$UNKNOWN":    "a variable decides too much",
 		" $UNKNOWN":                 "may hold flags",
-		" || exit 0":                notSimple, " || exit 256": notSimple, " || true": notSimple, " || 1": notSimple, " && exit 1": notSimple, " || exit $PORT": notSimple,
-		" | exit 1": notSimple, " || exit 1 &": notSimple, " || ! exit 1": notSimple, " && touch /ok || exit 1": notSimple,
-		" -version": "checks nothing",
+		" -version":                 "checks nothing",
 		" -service=" + strings.Repeat("a", 16<<10): "over 16 KiB",
 	} {
 		err := read("sh", "-c", "grpc_health_probe -addr=:80"+tail).Unread
@@ -95,6 +105,8 @@ func TestAShellThatChangesTheOutcomeIsRefused(t *testing.T) {
 		{"sh", "-c", "! grpc_health_probe -addr=:80"},
 		{"sh", "-nc", "grpc_health_probe -addr=:80"},   // runs nothing
 		{"bash", "-lc", "grpc_health_probe -addr=:80"}, // runs the image's profile first
+		{"sh", "-c", "exit 0; grpc_health_probe -addr=:80"},
+		{"sh", "-c", "GODEBUG=x509sha1=1 grpc_health_probe -addr=:80"},
 	} {
 		if _, err := execprobe.Read(command, newEnv()); err == nil || errors.Is(err, execprobe.ErrOther) {
 			t.Errorf("Read(%q): got %v, want a reason to leave it", command, err)
@@ -102,23 +114,10 @@ func TestAShellThatChangesTheOutcomeIsRefused(t *testing.T) {
 	}
 }
 
-func TestEndingsThatKeepTheOutcome(t *testing.T) {
-	for _, ending := range []string{"|| exit 1", "|| exit 255", "|| exit", "|| false", "&& exit 0 || exit 2", ">/dev/null 2>&1 || exit 1;"} {
-		for program, passes := range map[string]bool{"true": true, "false": false} {
-			if err := exec.CommandContext(t.Context(), "sh", "-c", program+" "+ending).Run(); (err == nil) != passes {
-				t.Errorf("in sh, %s %s gives %v", program, ending, err)
-			}
-		}
-		if p := read("sh", "-c", "grpc_health_probe -addr=:80 "+ending); p.Unread != nil || p.Calls[0].Port != 80 {
-			t.Errorf("with %s: got %v, %v", ending, p.Calls, p.Unread)
-		}
-	}
-}
-
 func TestAScriptThatRunsTheProgramThroughAVariableIsLeft(t *testing.T) {
 	c := &corev1.Container{Env: []corev1.EnvVar{{Name: "PROBE", Value: "/bin/grpc_health_probe"}}}
 	for script, isOther := range map[string]bool{
-		"$PROBE -addr=:80 && $PROBE -addr=:81": false, `test -f /ok && "${PROBE}" -addr=:80`: false, "test -f $PROBED && true": true,
+		"$PROBE -addr=:80 | tee log": false, `test -f /ok && "${PROBE}" -addr=:80`: false, "test -f $PROBED && true": true,
 	} {
 		if _, err := execprobe.Read([]string{"sh", "-c", script}, podspec.NewEnv(c)); err == nil || errors.Is(err, execprobe.ErrOther) != isOther {
 			t.Errorf("%s: got %v", script, err)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -60,7 +61,7 @@ func TestGolden(t *testing.T) {
 			checkUndone(t, in, out)
 			for _, finding := range findings(t, out) {
 				// What is left keeps the faults that it came with.
-				if result.Left == 0 || finding.Rule != lint.ExecTimeout && finding.Rule != lint.InvalidPod {
+				if result.Left == 0 || !slices.Contains([]lint.Rule{lint.ExecTimeout, lint.CannotFail, lint.CannotPass, lint.InvalidPod}, finding.Rule) {
 					t.Errorf("lint: %v", finding)
 				}
 			}

@@ -19,6 +19,8 @@ type Rule string
 // The rules.
 const (
 	ExecTimeout     Rule = "exec-timeout"
+	CannotFail      Rule = "cannot-fail"
+	CannotPass      Rule = "cannot-pass"
 	NamedPort       Rule = "named-port"
 	StartupDeadlock Rule = "startup-deadlock"
 	HostPort        Rule = "host-port"

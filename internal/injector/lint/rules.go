@@ -2,7 +2,6 @@ package lint
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -91,17 +90,6 @@ func (p *pod) find(matches func(sidecar) bool) (sidecar, bool) {
 
 func (p *pod) addProblem(rule Rule, path patch.Path, format string, args ...any) {
 	p.problems = append(p.problems, problem{rule, path, fmt.Sprintf(format, args...)})
-}
-
-// checkExec finds a probe that kubelet kills before grpc_health_probe would give up.
-func (p *pod) checkExec(probe *model.Probe) {
-	if !probe.OutlastsTimeout() {
-		return
-	}
-	waits := probe.Calls[0].Waits
-	p.addProblem(ExecTimeout, probe.Path.Join("timeoutSeconds"),
-		"%s may take %v (%v to connect, %v for the RPC), but kubelet fails it after %v; set timeoutSeconds to %.0f or more, or inject the sidecar",
-		probe.Subject(), waits.Total, waits.Connect, waits.RPC, probe.Timeout(), math.Ceil(waits.Total.Seconds()))
 }
 
 func (p *pod) checkSidecar(s sidecar) {

@@ -82,7 +82,10 @@ func isBridgeRoute(probePath string) bool {
 // namesCheck says whether a probe's path asks for one of the sidecar's checks by name.
 func (s sidecar) namesCheck(probePath string) bool {
 	_, name := parseRoute(probePath)
-	return isBridgeRoute(probePath) && slices.ContainsFunc(s.Settings.Checks, func(c config.Check) bool { return c.Name == name })
+	known := func(name string) bool {
+		return slices.ContainsFunc(s.Settings.Checks, func(c config.Check) bool { return c.Name == name })
+	}
+	return isBridgeRoute(probePath) && slices.ContainsFunc(route.Names(name, known), known)
 }
 
 // checksField returns the container's field where its checks are most likely written.

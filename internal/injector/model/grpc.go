@@ -58,12 +58,17 @@ func (r reader) readGRPC(p *Probe) ([]Call, error) {
 	if mode := p.GRPC.Mode; mode != nil && *mode == corev1.GRPCProbeModeTLS && !secured {
 		target.TLS = config.TLS{Enabled: true, NoVerify: true} // as kubelet does
 	}
-	timeout := p.Timeout() // kubelet has one deadline for everything
-	return []Call{{target, Waits{Connect: timeout, RPC: timeout, Total: timeout, Limit: timeout}}}, p.Container.Variables().Err()
+	return []Call{{target, p.oneDeadline()}}, p.Container.Variables().Err()
+}
+
+// oneDeadline returns the waits of a probe that may spend timeoutSeconds on any part of its call.
+func (p *Probe) oneDeadline() Waits {
+	timeout := p.Timeout()
+	return Waits{Connect: timeout, RPC: timeout, Total: timeout, Limit: timeout}
 }
 
 // annotatedTarget reads an annotation that holds the bridge's flags for one target, with the variables of c.
-// addr is the address if the flags give none.
+// addr is the address if the flags give none. If it is nil, they must.
 func (r reader) annotatedTarget(flags string, c *Container, addr podspec.Text) (Target, error) {
 	var words []podspec.Text
 	if flags != "" {
@@ -73,6 +78,9 @@ func (r reader) annotatedTarget(flags string, c *Container, addr podspec.Text) (
 		}
 	}
 	if given, _ := splitFlags(words); !slices.ContainsFunc(given, func(f writtenFlag) bool { return f.Name == "addr" }) {
+		if addr == nil {
+			return Target{}, errors.New("it must start with the server's address, as in --addr=:50051")
+		}
 		words = slices.Insert(words, 0, podspec.Join(podspec.Literal("--addr="), addr))
 	}
 	line, err := readCommandLine(words)
@@ -85,7 +93,7 @@ func (r reader) annotatedTarget(flags string, c *Container, addr podspec.Text) (
 	}
 	plain, _ := config.ParseBridge(nil, noVariables) // the defaults are valid
 	plain.Checks = parsed.Checks
-	if len(parsed.Checks) > 1 || !reflect.DeepEqual(parsed, plain) {
+	if len(parsed.Checks) > 1 || line.has("check") || !reflect.DeepEqual(parsed, plain) {
 		return Target{}, errors.New("it takes the flags of one target, such as --tls; remove the others")
 	}
 

@@ -1,8 +1,8 @@
 // Package model reads a pod once: what each probe runs, what it asks and of whom, and how long it waits. The planner,
 // lint and audit use the result, and read no probe themselves.
 //
-// Start with [Probe] and [Call] in this file. exec.go and grpc.go fill them in, target.go reads flags whose values may
-// hold variables, and bridge.go reads a container that runs the bridge.
+// Start with [Probe] and [Call] in this file. exec.go, annotation.go and grpc.go fill them in, target.go reads flags whose
+// values may hold variables, and bridge.go reads a container that runs the bridge.
 package model
 
 import (
@@ -13,6 +13,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/healthbridge/healthbridge/internal/injector/execprobe"
 	"github.com/healthbridge/healthbridge/internal/injector/podspec"
 )
 
@@ -70,6 +71,12 @@ type Probe struct {
 	Unread error
 	// Cautions are what the author may not expect of the Calls.
 	Cautions []string
+	// Annotation is the key of the annotation that says what an exec probe asks, if one does.
+	Annotation string
+	// Longest is the most that an exec probe takes before it gives up by itself, or 0 if that is not known.
+	Longest time.Duration
+	// Flaw is set if an exec probe's result does not follow the server's status.
+	Flaw execprobe.Flaw
 	// Port is the one that an HTTP or grpc probe dials, or 0 if kubelet would find none.
 	Port int32
 }
@@ -111,9 +118,7 @@ func (p *Probe) Timeout() time.Duration {
 func (p *Probe) Failures() int32 { return cmp.Or(p.FailureThreshold, 3) }
 
 // OutlastsTimeout says whether kubelet ends an exec probe before the probe itself would give up.
-func (p *Probe) OutlastsTimeout() bool {
-	return p.Exec != nil && slices.ContainsFunc(p.Calls, func(c Call) bool { return c.Waits.Total > p.Timeout() })
-}
+func (p *Probe) OutlastsTimeout() bool { return p.Longest > p.Timeout() }
 
 // Read returns the model of a pod, which it does not change.
 func Read(template *corev1.PodTemplateSpec) *Pod {
@@ -132,7 +137,7 @@ func ReadContainers(template *corev1.PodTemplateSpec, containers []podspec.Conta
 			pod.Bridges = append(pod.Bridges, c.Bridge)
 		}
 	}
-	r := reader{pod: pod}
+	r := reader{pod: pod, containersOf: containersOfKeys(pod)}
 	r.grpcFlags, r.readsGRPC = grpcFlags(template.Annotations)
 	for _, c := range pod.Containers {
 		for _, probe := range c.Container.Probes() {
@@ -147,6 +152,8 @@ type reader struct {
 	pod       *Pod
 	readsGRPC bool
 	grpcFlags string
+	// containersOf counts the containers that fit each annotation for probes. Only a shortened key can fit several.
+	containersOf map[string]int
 }
 
 func (r reader) probe(c *Container, written podspec.Probe) *Probe {

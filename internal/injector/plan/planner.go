@@ -82,13 +82,14 @@ func (p *planner) run() {
 		p.Notes = append(p.Notes, p.sidecarNotes...)
 	}
 	p.noteIdleAnnotations()
+	p.noteIdleProbeAnnotations()
 }
 
 // container converts what it can of c's probes.
 func (p *planner) container(c *model.Container) {
 	var asking []*candidate
 	for _, probe := range c.Probes {
-		if errors.Is(probe.Unread, execprobe.ErrOtherClient) {
+		if errors.Is(probe.Unread, execprobe.ErrOtherClient) || errors.Is(probe.Unread, execprobe.ErrNeverRuns) {
 			p.note(Caution, probe, "unread", probe.Unread.Error())
 			continue
 		}

@@ -76,7 +76,7 @@ func (o Options) withAnnotations(annotations map[string]string) (Options, error)
 
 // strayKeys returns a note for each label and annotation that has the prefix, but no meaning where it is.
 func strayKeys(pod *Pod) (notes []Note) {
-	known := []string{ArgsAnnotation, GRPCAnnotation}
+	known := []string{ArgsAnnotation, GRPCAnnotation, model.ProbeAnnotation + "CONTAINER"}
 	for _, v := range new(Options).options() {
 		known = append(known, Prefix+v.name)
 	}
@@ -89,7 +89,7 @@ func strayKeys(pod *Pod) (notes []Note) {
 	for _, key := range PrefixedKeys(pod.Annotations) {
 		if key == Label {
 			note("annotations", key, "has no effect as an annotation; make it a label")
-		} else if key != record.Annotation && !slices.Contains(known, key) {
+		} else if key != record.Annotation && !strings.HasPrefix(key, model.ProbeAnnotation) && !slices.Contains(known, key) {
 			note("annotations", key, "is not known, and has no effect; after the slash, use one of "+strings.ReplaceAll(strings.Join(known, ", "), Prefix, ""))
 		}
 	}

@@ -44,7 +44,7 @@ spec:
       image: example.com/app:1
       readinessProbe:
         exec:
-          command: [timeout, "5", grpc_health_probe, -addr=:80]
+          command: [env, GODEBUG=http2debug=1, grpc_health_probe, "-addr=:80"]
     - name: image-variable
       image: example.com/app:1
       readinessProbe:

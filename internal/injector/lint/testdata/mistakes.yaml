@@ -119,3 +119,34 @@ spec:
     - name: variable
       image: healthbridge
       env: [{name: HEALTHBRIDGE_ADDR, value: "[::1]:7070"}] # check-port: correct the check
+---
+kind: Pod
+metadata: {name: wrapped}
+spec:
+  containers:
+    - name: in-turn
+      readinessProbe:
+        exec: {command: [sh, -c, "grpc_health_probe -addr=:80 && grpc_health_probe -addr=:81"]}
+        timeoutSeconds: 3 # exec-timeout: may take 4s (for 2 checks in turn)
+      livenessProbe:
+        exec: {command: [timeout, "5", grpc_health_probe, "-addr=:80", -rpc-timeout=9s]}
+        timeoutSeconds: 3 # exec-timeout: may take 5s, but
+    - name: grpcurl
+      readinessProbe:
+        exec: {command: [/bin/grpcurl, -plaintext, "localhost:80", grpc.health.v1.Health/Check]} # cannot-fail: grpcurl exits 0 on any reply
+      livenessProbe:
+        exec: {command: [sh, -c, "grpcurl -plaintext $HOST:80 grpc.health.v1.Health.Check >/dev/null || exit 1"]} # cannot-fail: grpcurl exits 0
+    - name: grep
+      readinessProbe:
+        exec: {command: [sh, -c, "grpcurl -plaintext :80 grpc.health.v1.Health/Check | grep -q SERVING"]} # cannot-fail: grep -qw SERVING
+      livenessProbe:
+        exec: {command: [bash, -c, "grpcurl -plaintext :80 grpc.health.v1.Health/Check | jq -r .status | grep -i 'serving'"]} # cannot-fail: grep finds
+      startupProbe:
+        exec: {command: [sh, -c, "grpc_health_probe -addr=:80 2>&1 | grep SERVING"]} # cannot-fail: grep finds
+    - name: hidden
+      readinessProbe:
+        exec: {command: [sh, -c, "grpc_health_probe -addr=:80 || echo failed"]} # cannot-fail: make its script exit with
+      livenessProbe:
+        exec: {command: [sh, -c, "grpc_health_probe -addr=:80 | tee /tmp/log"]} # cannot-fail: the exit code of its last command
+      startupProbe:
+        exec: {command: [sh, -c, "grpc_health_probe -addr=:80 | grep SERVING"]} # cannot-pass: prints only on stderr

@@ -121,3 +121,34 @@ spec: {hostNetwork: maybe}
 ---
 kind: ConfigMap
 data: {readinessProbe: "grpc_health_probe -addr=:80"}
+---
+kind: Pod
+metadata: {name: wrapped}
+spec:
+  containers:
+    - name: limited
+      readinessProbe:
+        exec: {command: [timeout, "3", sh, -c, "grpc_health_probe -addr=:80 && grpc_health_probe -addr=:81"]}
+        timeoutSeconds: 3
+      livenessProbe:
+        exec: {command: [sh, -c, "grpc_health_probe -addr=:80 || [ $? -eq 4 ]"]}
+        timeoutSeconds: 2
+      startupProbe:
+        exec: {command: [bash, -c, "set -o pipefail; grpc_health_probe -addr=:80 2>&1 | grep SERVING"]}
+    - name: grep
+      readinessProbe:
+        exec: {command: [sh, -c, "grpcurl -plaintext :80 grpc.health.v1.Health/Check | grep -qw SERVING"]}
+      livenessProbe:
+        exec: {command: [sh, -c, "grpcurl -plaintext :80 grpc.health.v1.Health/Check | grep '\"SERVING\"'"]}
+      startupProbe:
+        exec: {command: [sh, -c, "grpcurl -plaintext :80 grpc.health.v1.Health/Check | grep -q NOT_SERVING && exit 1 || exit 0"]}
+    - name: escaped
+      readinessProbe:
+        exec: {command: [sh, -c, 'grpcurl -plaintext :80 grpc.health.v1.Health/Check | grep "\"SERVING\""']}
+    - name: tested-later
+      readinessProbe:
+        exec: {command: [sh, -c, 'test "$(grpcurl -plaintext :80 grpc.health.v1.Health/Check)" = "$GOOD"']}
+      livenessProbe:
+        exec: {command: [sh, -c, "grpcurl -plaintext :80 grpc.health.v1.Health/Check >/tmp/reply && grep -w SERVING /tmp/reply"]}
+      startupProbe:
+        exec: {command: [grpcurl, -plaintext, ":80", shop.Cart/Ping]}
