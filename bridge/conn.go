@@ -23,7 +23,7 @@ type Conn struct {
 	channel  *grpc.ClientConn
 	expiries expiries
 
-	// usable ends when the connection leaves READY. An RPC that is already running may still finish.
+	// usable ends when the connection does, or the server retires it. An RPC that is already running may still finish.
 	usable     context.Context
 	retire     context.CancelFunc
 	background sync.WaitGroup

@@ -221,3 +221,24 @@ func TestListNamesTheServices(t *testing.T) {
 		t.Errorf("List = %q, %v", names, err)
 	}
 }
+
+// These connections are closed without waiting for the server, which must still read a plain EOF.
+func TestAConnectionThatIsReplacedClosesWithFIN(t *testing.T) {
+	app := server.Start(t, server.Options{})
+	ended := make(chan error, 1000)
+	front := server.Raw(t, func(client net.Conn) {
+		back, err := net.Dial("tcp", app.Addr)
+		if err == nil {
+			defer back.Close()
+			go func() { _, _ = io.Copy(client, back) }()
+			_, err = io.Copy(back, client)
+		}
+		ended <- err
+	})
+	run(t, bridge.Check{Target: at(t, front), Interval: 100 * time.Millisecond, Timeout: time.Minute, MaxConnectionAge: time.Nanosecond})
+	for range 5 {
+		if err := <-ended; err != nil {
+			t.Fatalf("the server read %v, want EOF", err)
+		}
+	}
+}

@@ -36,15 +36,17 @@ func Dial(ctx context.Context, target Target, passed func(Layer)) (*Conn, error)
 	return conn, nil
 }
 
-// dialInputs are what a dial needs besides its target. Each is nil if the target has no use for it.
+// dialInputs are what a dial needs besides its target. Each is zero if the target has no use for it.
 type dialInputs struct {
 	tls       *tls.Config
 	endpoints []string
+	// observe has replies observed even where no verdict depends on it, for [ErrNoHealthService].
+	observe bool
 }
 
 // dialNow fetches a dial's inputs on the spot, where a poller would use the last good ones.
 func dialNow(ctx context.Context, t Target, passed func(Layer)) (*Conn, *Error) {
-	var in dialInputs
+	in := dialInputs{observe: true}
 	var err error
 	if t.TLS != nil {
 		if in.tls, err = t.TLS(); err != nil {
@@ -98,7 +100,7 @@ func dial(ctx context.Context, t Target, in dialInputs, passed func(Layer)) (*Co
 	}
 	passed(LayerHandshake)
 
-	if !c.startHTTP2(ctx, w, cmp.Or(t.Authority, authority)) {
+	if !c.startHTTP2(ctx, w, cmp.Or(t.Authority, authority), in.observe || len(t.OKCodes) > 0) {
 		defer c.Close()
 		return nil, http2Error(ctx, t.Addr, secured, w.recorded())
 	}
@@ -128,7 +130,7 @@ func (c *Conn) observeClientCertificate(config *tls.Config) *tls.Config {
 }
 
 // startHTTP2 runs a gRPC channel over w, and says whether the server answered in HTTP/2.
-func (c *Conn) startHTTP2(ctx context.Context, w *recordingConn, authority string) bool {
+func (c *Conn) startHTTP2(ctx context.Context, w *recordingConn, authority string, observe bool) bool {
 	c.usable, c.retire = context.WithCancel(context.Background())
 	c.wire, w.ended = w, c.retire
 
@@ -144,6 +146,10 @@ func (c *Conn) startHTTP2(ctx context.Context, w *recordingConn, authority strin
 	if c.target.Gzip {
 		calls = append(calls, grpc.UseCompressor(gzip.Name))
 	}
+	var observer grpc.DialOption = grpc.EmptyDialOption{}
+	if observe {
+		observer = grpc.WithStatsHandler(replyObserver{})
+	}
 	const buffer, window = 2 << 10, 64 << 10
 	channel, err := grpc.NewClient("passthrough:///healthbridge",
 		grpc.WithContextDialer(dialOnce),
@@ -152,7 +158,7 @@ func (c *Conn) startHTTP2(ctx context.Context, w *recordingConn, authority strin
 		grpc.WithUserAgent(c.target.UserAgent),
 		grpc.WithDefaultCallOptions(calls...),
 		grpc.WithMaxHeaderListSize(maxReply),
-		grpc.WithStatsHandler(replyObserver{}),
+		observer,
 		grpc.WithDisableRetry(),
 		grpc.WithIdleTimeout(0),
 		// Only ctx may end the wait; grpc-go would give up after 20 s.
@@ -177,9 +183,5 @@ func (c *Conn) startHTTP2(ctx context.Context, w *recordingConn, authority strin
 			return isSettingsFrame(heard.greeting) && !heard.refused() && c.Lost()
 		}
 	}
-	c.background.Go(func() {
-		channel.WaitForStateChange(c.usable, connectivity.Ready)
-		c.retire()
-	})
 	return true
 }

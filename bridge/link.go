@@ -31,10 +31,15 @@ type sharedConn struct {
 	dialled time.Time
 	holders atomic.Int32
 	watched atomic.Bool
+	// quiet says that the server has nothing more to send: the connection is plaintext, and every RPC was answered.
+	quiet atomic.Bool
 }
 
 func (c *sharedConn) release() {
 	if c.holders.Add(-1) == 0 {
+		if c.quiet.Load() && !c.watched.Load() && !c.Lost() {
+			c.socket.hangUp() // sending GOAWAY, and waiting for the server's FIN, would cost as much as a Check
+		}
 		c.Close()
 	}
 }
@@ -141,6 +146,7 @@ func (l *link) redial(ctx context.Context, began time.Time) (*sharedConn, *Error
 	defer l.mu.Unlock()
 	conn := &sharedConn{Conn: dialled, process: l.process, dialled: began}
 	conn.holders.Store(2)
+	conn.quiet.Store(l.check.Target.TLS == nil && l.check.Target.Credentials == nil)
 	l.conn = conn
 	l.following.Add(1)
 	context.AfterFunc(conn.usable, func() {

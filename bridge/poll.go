@@ -108,6 +108,7 @@ func (p *poller) call(ctx context.Context, conn *sharedConn, headers metadata.MD
 	a.status, a.failure = conn.check(ctx, p.Service)
 	switch {
 	case a.failure != nil:
+		conn.quiet.Store(false)
 		a.failure = p.link.inputs.reassign(a.failure)
 	case p.Watch:
 		p.watcher.ensure(conn, headers, a.status)

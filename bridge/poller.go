@@ -123,12 +123,22 @@ func (p *poller) start(ctx context.Context) {
 	p.flights = append(p.flights, f)
 	p.pollBegan(p.span())
 	p.polling.Go(func() {
+		growStack(0)
 		f.result = p.poll(ctx, f.began)
 		select {
 		case p.ended <- f:
 		case <-ctx.Done():
 		}
 	})
+}
+
+// growStack gives a new goroutine the stack that an RPC needs in one step, while there is little to copy. Growing it
+// in the middle of the call costs a twentieth of a poll.
+//
+//go:noinline
+func growStack(i int) byte {
+	var frame [10 << 10]byte
+	return frame[i]
 }
 
 // finish records a poll's result. Older polls that are still running can no longer change the verdict, so they end.

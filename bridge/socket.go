@@ -4,9 +4,11 @@ import (
 	"context"
 	"io"
 	"net"
+	"slices"
 	"sync"
 	"time"
 
+	"golang.org/x/net/http2"
 	"google.golang.org/grpc/credentials"
 )
 
@@ -33,14 +35,20 @@ func (s *socket) Close() (err error) {
 	return err
 }
 
+// hangUp closes the socket at once. That sends FIN too, if the server has nothing more to say.
+func (s *socket) hangUp() { s.once.Do(func() { _ = s.Conn.Close() }) }
+
 // recordingConn is a connection, past any handshake, as grpc-go sees it. It keeps what grpc-go would flatten into a
 // string: how the server began, whether it sent GOAWAY, and why reading ended.
 type recordingConn struct {
 	net.Conn
 	protocol string
 	auth     credentials.AuthInfo
-	// ended is called when the connection is closed, whichever side began that.
+	// ended is called when the server sends GOAWAY, reading fails or the connection is closed.
 	ended func()
+
+	// preface is held back until the SETTINGS that follow it, since each packet wakes the server.
+	preface []byte
 
 	mu       sync.Mutex
 	greeting string
@@ -68,13 +76,30 @@ func (w *recordingConn) Read(p []byte) (int, error) {
 	if w.readErr == nil {
 		w.readErr = err
 	}
+	if err != nil || w.goAway.found != nil {
+		w.ended()
+	}
 	return n, err
 }
 
-// Write reads once if it fails before the server has spoken. A server that refuses the client's certificate,
+func (w *recordingConn) Write(p []byte) (int, error) {
+	switch {
+	case string(p) == http2.ClientPreface:
+		w.preface = slices.Clone(p)
+		return len(p), nil
+	case w.preface != nil:
+		n, err := w.write(append(w.preface, p...))
+		n, w.preface = max(n-len(w.preface), 0), nil
+		return n, err
+	default:
+		return w.write(p)
+	}
+}
+
+// write reads once if it fails before the server has spoken. A server that refuses the client's certificate,
 // or does not speak HTTP/2, says so and hangs up, which can fail a write before that is read. The same fault
 // must always give the same state.
-func (w *recordingConn) Write(p []byte) (int, error) {
+func (w *recordingConn) write(p []byte) (int, error) {
 	n, err := w.Conn.Write(p)
 	if err != nil {
 		if w.recorded().greeting == "" && w.SetReadDeadline(time.Now().Add(linger)) == nil {
@@ -85,7 +110,7 @@ func (w *recordingConn) Write(p []byte) (int, error) {
 }
 
 func (w *recordingConn) Close() error {
-	defer w.ended()
+	w.ended()
 	return w.Conn.Close()
 }
 

@@ -26,7 +26,7 @@ type watcher struct {
 }
 
 // ensure opens at most one stream on each connection. last is what a Check has just said. The stream ends as soon as
-// the connection leaves READY, since it would block the app's graceful stop.
+// the connection is retired, since it would block the app's graceful stop.
 func (w *watcher) ensure(conn *sharedConn, headers metadata.MD, last servingStatus) {
 	if w.unimplemented.Load() || conn.watched.Swap(true) {
 		return

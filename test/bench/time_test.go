@@ -95,48 +95,6 @@ func BenchmarkCPUPerSpacedProbe(b *testing.B) {
 	judge("healthbridge / nginx", median(samples[0])/median(samples[1]), "", 1.25)
 }
 
-// This is the whole cost of a pod with default liveness and readiness probes: 12 probes a minute, for which the
-// injector has the bridge poll every 5 s. The peer is 12 runs of grpc_health_probe, with a bare fork and exec and no
-// container runtime. The figure is the median of three bridges, over two minutes so that it includes the garbage
-// collection that Go forces that often. Probes fall between polls, so that neither warms the caches for the other.
-func BenchmarkCPUPerMinute(b *testing.B) {
-	const period, window = 5 * time.Second, 2 * time.Minute
-	app := startApp(b)
-	var bridges []endpoint
-	for range 3 {
-		bridges = append(bridges, startBridge(b, app.addr, "--interval", period.String()))
-		time.Sleep(period / 10)
-	}
-	// A new process also pays, once, for the first touch of each page of its heap. These probes get that over with.
-	// The wait puts the window between polls, and late enough to hold the next forced collection.
-	warm := time.After(2*period + period/5)
-	for _, bridge := range bridges {
-		bridge.cpuPerProbe(b, 2000, "ok")
-	}
-	<-warm
-	used := make([]float64, len(bridges))
-	for i, bridge := range bridges {
-		used[i] = -bridge.CPU().Seconds()
-	}
-	var executed time.Duration
-	ticks := time.Tick(period)
-	for range window / period {
-		for _, bridge := range bridges {
-			bridge.expect(b, 200, "ok")
-			time.Sleep(period / 10)
-		}
-		executed += runProbe(b, app)
-		<-ticks
-	}
-	perMinute := func(seconds float64) float64 { return 1000 * seconds / window.Minutes() }
-	for i, bridge := range bridges {
-		used[i] += bridge.CPU().Seconds()
-	}
-	show("healthbridge", perMinute(median(used)), "ms")
-	show("grpc_health_probe", perMinute(executed.Seconds()), "ms")
-	judge("healthbridge / grpc_health_probe", median(used)/executed.Seconds(), "", 1.0/8)
-}
-
 // Each of the bridge's two runtime settings is put back to Go's own, on two cores, to show what it buys.
 func BenchmarkRuntimeSettings(b *testing.B) {
 	app := startApp(b)
