@@ -81,6 +81,11 @@ func TestAFrozenSidecarIsReplacedBeforeTheAppIsRestarted(t *testing.T) {
 	for _, p := range pods {
 		p.await("whether the sidecar is being probed", func() bool { return p.probes(`container="healthbridge"`, `"successful"`) > 0 })
 	}
+	failed := func(p pod) int { return p.probes(`container="app"`, "Liveness", `"failed"`) }
+	before := map[pod]int{}
+	for _, p := range pods {
+		before[p] = failed(p) // the first may have come before the app listened
+	}
 	for i, p := range pods {
 		script := fmt.Sprintf(`(sleep %.1f; kill -STOP "$(pidof healthbridge)") >/dev/null 2>&1 &`, (period * time.Duration(i) / count).Seconds())
 		p.exec("shell", "sh", "-c", script)
@@ -91,7 +96,7 @@ func TestAFrozenSidecarIsReplacedBeforeTheAppIsRestarted(t *testing.T) {
 	pods[count-1].outlive(3)
 	ns.awaitReady(count)
 	for _, p := range pods {
-		t.Logf("%s: %d of the app's liveness probes failed", p.name, p.probes(`container="app"`, "Liveness", `"failed"`))
+		t.Logf("%s: %d of the app's liveness probes failed", p.name, failed(p)-before[p])
 		p.expectRestarts(0, 1)
 	}
 }

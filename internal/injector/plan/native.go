@@ -16,10 +16,13 @@ import (
 
 // convertToNative follows --prefer-native, where kubelet's own probe does the same job.
 func convertToNative(p *planner, c *candidate) error {
-	if c.Exec == nil || !p.options.PreferNative || c.notNative != nil {
+	if c.Exec == nil || !p.options.PreferNative {
 		return nil
 	}
-	if c.notNative = p.unlikeNative(c.Probe); c.notNative == nil {
+	if c.notNative == nil { // an earlier rule may have ruled it out
+		c.notNative = p.unlikeNative(c.Probe)
+	}
+	if c.notNative == nil {
 		c.way = natively
 	}
 	return nil
