@@ -31,8 +31,8 @@ spec:
           # No containerPort: here the scheduler would reserve it on the node, which can stall a rollout.
           livenessProbe:
             httpGet: {host: 127.86.1.1, port: 28086, path: /ping}
-            initialDelaySeconds: 15
-            periodSeconds: 5
+            initialDelaySeconds: 16
+            periodSeconds: 4
             timeoutSeconds: 3
             failureThreshold: 2
             terminationGracePeriodSeconds: 1

@@ -28,8 +28,8 @@ spec:
           # These timings replace a frozen sidecar before the app's liveness probe, below, runs out of failures.
           livenessProbe:
             httpGet: {port: 8086, path: /ping}
-            initialDelaySeconds: 15
-            periodSeconds: 5
+            initialDelaySeconds: 16
+            periodSeconds: 4
             timeoutSeconds: 3
             failureThreshold: 2
             terminationGracePeriodSeconds: 1

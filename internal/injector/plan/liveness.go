@@ -16,8 +16,8 @@ const (
 	// pingTimeout is what a throttled or flooded sidecar is given for an answer.
 	pingTimeout = 3
 	// replacement is from the last failed probe to a new sidecar that answers: kubelet allows 2 s after SIGTERM
-	// whatever the grace period, and takes a few more to notice the exit and start a container.
-	replacement = 7
+	// whatever the grace period, and on a busy node takes several more to notice the exit and start a container.
+	replacement = 9
 	// With two failures, this period takes 6 s of silence to end a sidecar. Less would not be safe.
 	leastPingPeriod = 3
 	// startAllowance is how long kubelet's defaults give a container to listen. On a saturated node a start has taken

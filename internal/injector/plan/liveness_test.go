@@ -13,7 +13,7 @@ func lasting(field, timing string) string {
 }
 
 func TestTheSidecarFailsFirst(t *testing.T) {
-	const replacement = 7
+	const replacement = 9
 	for period := int32(1); period <= 45; period++ {
 		for failures := int32(1); failures <= 6; failures++ {
 			s := sample{container: lasting("livenessProbe", fmt.Sprintf("periodSeconds: %d, failureThreshold: %d", period, failures))}
@@ -37,7 +37,7 @@ func TestTheSidecarFailsFirst(t *testing.T) {
 
 func TestOnlyAConvertedLivenessProbeHurriesTheSidecar(t *testing.T) {
 	for want, s := range map[int32][]sample{
-		5: {{container: lasting("livenessProbe", "")}},
+		4: {{container: lasting("livenessProbe", "")}},
 		0: {{container: lasting("readinessProbe", "periodSeconds: 1")}, {container: lasting("livenessProbe", ""), flags: "--liveness=keep"}},
 	} {
 		for _, s := range s {
