@@ -21,7 +21,7 @@ TESTFLAGS ?=
 # The linters and the slow suites compile as scripts/build does, so that they share its cache.
 AS_RELEASED = CGO_ENABLED=0 GOFLAGS='$(GOFLAGS) -trimpath'
 TAGS := $(shell scripts/tags)
-SUITE_TAGS = bench,compat,e2e,interop,soak
+SUITE_TAGS = bench,compat,e2e,interop,mesh,soak
 SUITE = $(AS_RELEASED) go test -vet=off -count=1 -timeout 30m $(TESTFLAGS)
 # Except on macOS, the race detector needs cgo.
 RACE = $(if $(filter 1 darwin,$(shell go env CGO_ENABLED GOOS)),-race,$(warning RUNNING WITHOUT THE RACE DETECTOR: install a C compiler))
@@ -30,7 +30,7 @@ TOOLS ?= .tools
 export PATH := $(abspath $(TOOLS)):$(PATH)
 
 .DEFAULT_GOAL := help
-.PHONY: help build install demo test lint compat interop image e2e dist publish bench bench-cluster soak fuzz clean FORCE
+.PHONY: help build install demo test lint compat interop mesh image e2e dist publish bench bench-cluster soak fuzz clean FORCE
 
 help: ## list the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -76,6 +76,9 @@ compat: $(TOOLS)/apidiff ## check the promises of each commit in test/compat/rel
 interop: $(addprefix $(TOOLS)/,grpc-health-probe nfpm publish syft cosign) test/interop/node/node_modules ## against real servers, load balancers and tools
 	$(SUITE) -tags $(TAGS),interop ./test/interop ./deploy/helm ./test/release
 	cd scripts/publish && $(SUITE) .
+
+mesh: $(TOOLS)/istio-parts ## through Istio's own injector and agent, which take minutes to compile
+	$(SUITE) -tags $(TAGS),mesh ./test/mesh
 
 image: ## build the sidecar's, the injector's and the example's images
 	$(DOCKER) build --build-arg VERSION=$(VERSION) -t $(IMAGE) .
@@ -131,6 +134,10 @@ $(TOOLS)/actionlint:
 
 $(TOOLS)/publish: $(wildcard scripts/publish/*)
 	CGO_ENABLED=0 go build -C scripts/publish -trimpath -buildvcs=false -o "$(abspath $@)" .
+
+# Without the optimiser, since compiling Istio is nearly all of that suite's time.
+$(TOOLS)/istio-parts: $(wildcard test/mesh/istio/*)
+	CGO_ENABLED=0 go build -C test/mesh/istio -trimpath -buildvcs=false -gcflags 'all=-N -l -dwarf=false' -ldflags '-s -w' -o "$(abspath $@)" .
 
 test/interop/node/node_modules: test/interop/node/package-lock.json
 	npm ci --prefix test/interop/node --no-audit --no-fund --ignore-scripts
