@@ -22,6 +22,9 @@ type input struct {
 	process
 	paths    []string
 	progress *progress.Line
+	// ballast is never touched, so it takes no memory. A stream leaves so little on the heap that the garbage collector
+	// would otherwise run after every few objects.
+	ballast []byte
 
 	objects                int
 	hasManifest, hasRecord bool
@@ -30,7 +33,7 @@ type input struct {
 
 func (p process) findInput(args []string) (*input, error) {
 	paths, err := files.Find(args)
-	return &input{process: p, paths: paths, progress: progress.New(p.stderr)}, err
+	return &input{process: p, paths: paths, progress: progress.New(p.stderr), ballast: make([]byte, 16<<20)}, err
 }
 
 func nameOf(path string) string {

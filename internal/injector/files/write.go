@@ -3,8 +3,10 @@ package files
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 
@@ -43,10 +45,6 @@ func Write(ctx context.Context, changes []manifest.Change) error {
 type replacement struct{ temporary, target string }
 
 func prepare(change manifest.Change) (_ replacement, err error) {
-	before, after, err := change.Contents()
-	if err != nil {
-		return replacement{}, err
-	}
 	info, err := os.Stat(change.Name)
 	if err != nil {
 		return replacement{}, err
@@ -58,7 +56,7 @@ func prepare(change manifest.Change) (_ replacement, err error) {
 	if err != nil {
 		return replacement{}, err
 	}
-	if now, err := os.ReadFile(target); err != nil || !bytes.Equal(now, before) {
+	if !isUnchanged(target, change) {
 		return replacement{}, errors.New("it has changed since it was read, so run the command again")
 	}
 
@@ -66,11 +64,23 @@ func prepare(change manifest.Change) (_ replacement, err error) {
 	if err != nil {
 		return replacement{}, fmt.Errorf("cannot write in its folder: %w", cause(err))
 	}
-	_, err = file.Write(after)
+	err = change.WriteNew(file)
 	copyOwner(file, info) // before the mode, since a change of owner clears some of its bits
 	if err = errors.Join(err, file.Chmod(info.Mode()), file.Sync(), file.Close()); err != nil {
 		_ = os.Remove(file.Name()) // the error that led here is the one to report
 		return replacement{}, err
 	}
 	return replacement{file.Name(), target}, nil
+}
+
+// isUnchanged compares hashes, since the file may be too large to hold twice more.
+func isUnchanged(path string, change manifest.Change) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	now, before := sha256.New(), sha256.New()
+	_, err = io.Copy(now, file)
+	return err == nil && change.WriteOld(before) == nil && bytes.Equal(now.Sum(nil), before.Sum(nil))
 }

@@ -4,11 +4,14 @@ import (
 	"bytes"
 	"flag"
 	"fmt"
+	"io"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/healthbridge/healthbridge/internal/testing/fleet"
 )
 
 const deployment = `apiVersion: apps/v1
@@ -59,6 +62,19 @@ func BenchmarkFilter(b *testing.B) {
 				}
 			})
 		}
+	}
+}
+
+// BenchmarkLivePods is for profiles. test/bench compares the command with its peers.
+func BenchmarkLivePods(b *testing.B) {
+	in, err := io.ReadAll(fleet.Fleet{Pods: 500, Replicas: 10}.Reader(b, fleet.YAML))
+	if err != nil {
+		b.Fatal(err)
+	}
+	b.SetBytes(int64(len(in)))
+	b.ReportAllocs()
+	for b.Loop() {
+		rewrite(b, "input", in, options(b))
 	}
 }
 

@@ -1,10 +1,14 @@
 package manifest
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
+	"io"
 	"slices"
 
 	"golang.org/x/text/encoding"
+	"golang.org/x/text/transform"
 )
 
 // Change is what the edits make of one file.
@@ -35,18 +39,19 @@ func (o *Output) Changes() []Change {
 	})
 }
 
-// Contents returns the file before and after the edits, in the encoding that it was read in.
-func (c Change) Contents() (before, after []byte, err error) {
-	var olds, news [][]byte
+// WriteOld writes the file as it was read, in its encoding.
+func (c Change) WriteOld(w io.Writer) error { return c.write(w, func(p Piece) []byte { return p.Old }) }
+
+// WriteNew writes the file with the edits made, in the encoding that it was read in.
+func (c Change) WriteNew(w io.Writer) error { return c.write(w, func(p Piece) []byte { return p.New }) }
+
+func (c Change) write(w io.Writer, text func(Piece) []byte) error {
+	buffered := bufio.NewWriter(w)
+	encoded := transform.NewWriter(buffered, c.encoding.NewEncoder())
 	for _, p := range c.Pieces {
-		olds, news = append(olds, p.Old), append(news, p.New)
+		if _, err := encoded.Write(text(p)); err != nil {
+			return err
+		}
 	}
-	before, after = slices.Concat(olds...), slices.Concat(news...)
-	if c.encoding == encoding.Nop {
-		return before, after, nil
-	}
-	if before, err = c.encoding.NewEncoder().Bytes(before); err == nil {
-		after, err = c.encoding.NewEncoder().Bytes(after)
-	}
-	return before, after, err
+	return cmp.Or(encoded.Close(), buffered.Flush())
 }

@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -13,8 +12,7 @@ import (
 // appendJSON appends a resolved node as the JSON that kubectl would send.
 func appendJSON(text []byte, n *yaml.Node) (_ []byte, err error) {
 	if n.Kind == yaml.ScalarNode {
-		value, err := scalarJSON(n)
-		return append(text, value...), err
+		return appendScalar(text, n)
 	}
 	opener, closer := brackets(n)
 	text = append(text, opener)
@@ -23,7 +21,7 @@ func appendJSON(text []byte, n *yaml.Node) (_ []byte, err error) {
 			text = append(text, ',')
 		}
 		if n.Kind == yaml.MappingNode && i%2 == 0 {
-			text = append(text, quoteJSON(child.Value)...)
+			text = appendQuoted(text, child.Value)
 			continue
 		}
 		if n.Kind == yaml.MappingNode {
@@ -43,24 +41,32 @@ func brackets(n *yaml.Node) (opener, closer byte) {
 	return '[', ']'
 }
 
-// scalarJSON leaves all but obvious strings to kubectl's own reader, which follows YAML 1.1: on is true, and 0400
+// appendScalar leaves all but obvious values to kubectl's own reader, which follows YAML 1.1: on is true, and 0400
 // is 256.
-func scalarJSON(n *yaml.Node) ([]byte, error) {
+func appendScalar(text []byte, n *yaml.Node) ([]byte, error) {
+	written := []byte(n.Value)
 	switch {
 	case n.Style&yaml.TaggedStyle != 0:
-		return k8syaml.YAMLToJSON(fmt.Appendf(nil, "%s %s", n.Tag, quoteJSON(n.Value)))
+		written = appendQuoted([]byte(n.Tag+" "), n.Value)
 	case n.Style != 0, n.Tag == "!!str" && !isOldBool(n.Value):
-		return quoteJSON(n.Value), nil
-	case json.Valid([]byte(n.Value)) && !strings.ContainsAny(n.Value, ".E"):
-		return []byte(n.Value), nil
-	default:
-		return k8syaml.YAMLToJSON([]byte(n.Value))
+		return appendQuoted(text, n.Value), nil
+	case json.Valid(written) && !strings.ContainsAny(n.Value, ".E"):
+		return append(text, written...), nil
 	}
+	value, err := k8syaml.YAMLToJSON(written)
+	return append(text, value...), err
 }
 
-func quoteJSON(text string) []byte {
-	quoted, _ := json.Marshal(text) // a string always marshals
-	return quoted
+// appendQuoted writes a string as encoding/json does, which it calls only if something needs an escape.
+func appendQuoted(text []byte, value string) []byte {
+	needsEscape := func(r rune) bool {
+		return r < ' ' || r > '~' || r == '"' || r == '\\' || r == '<' || r == '>' || r == '&'
+	}
+	if !strings.ContainsFunc(value, needsEscape) {
+		return append(append(append(text, '"'), value...), '"')
+	}
+	quoted, _ := json.Marshal(value) // a string always marshals
+	return append(text, quoted...)
 }
 
 // isOldBool is true for the words that are strings in YAML 1.2, and may be booleans in 1.1.

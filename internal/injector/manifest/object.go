@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tidwall/pretty"
 	corev1 "k8s.io/api/core/v1"
 	kjson "sigs.k8s.io/json"
 
@@ -70,7 +71,8 @@ func (o Object) Field(path patch.Path) json.RawMessage {
 	return text
 }
 
-// Decode stores the value at a path from PodPath in v, as the API server would. It leaves v alone if there is none.
+// Decode stores the value at a path from PodPath in v, matching the case of keys as the API server does.
+// It leaves v alone if there is none.
 func Decode[T any](o Object, path patch.Path, v *T) error {
 	if d := o.document; d.isJSON && d.parsed == nil && len(o.rootPath) == 0 && d.value().IsObject() {
 		value := d.value().at(o.PodPath.Join(path...)...)
@@ -79,7 +81,8 @@ func Decode[T any](o Object, path patch.Path, v *T) error {
 		}
 		// The tree is for what this cannot read as kubectl does, such as a repeated key or a whole number with a point.
 		var decoded T
-		if repeated, err := kjson.UnmarshalStrict([]byte(value.Raw), &decoded, kjson.DisallowDuplicateFields); err == nil && len(repeated) == 0 {
+		compact := pretty.UglyInPlace([]byte(value.Raw)) // half of kubectl's JSON is indentation, which is slow to decode
+		if repeated, err := kjson.UnmarshalStrict(compact, &decoded, kjson.DisallowDuplicateFields); err == nil && len(repeated) == 0 {
 			*v = decoded
 			return nil
 		}
@@ -94,6 +97,9 @@ func Decode[T any](o Object, path patch.Path, v *T) error {
 	}
 	return kjson.UnmarshalCaseSensitivePreserveInts(text, v)
 }
+
+// HasPod says whether the object is of a kind that is known to hold a pod, and holds one.
+func (o Object) HasPod() bool { return o.hasPod }
 
 // ErrNoPod is returned by [Object.Pod] for a kind that is not known to hold one.
 var ErrNoPod = errors.New("no pod")

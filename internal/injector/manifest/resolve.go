@@ -85,8 +85,8 @@ func isMerge(key *yaml.Node) bool { return key.Tag == "!!merge" }
 // flatten applies a mapping's merge keys and drops its repeated ones. As in kubectl, the later entry wins, even
 // if that is the merge.
 func flatten(mapping *yaml.Node) error {
-	var entries []*yaml.Node
-	places := map[string]int{}
+	entries := make([]*yaml.Node, 0, len(mapping.Content))
+	places := make(map[string]int, len(mapping.Content)/2)
 	set := func(key, value *yaml.Node) {
 		if i, ok := places[key.Value]; ok {
 			entries[i], entries[i+1] = key, value
