@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/healthbridge/healthbridge/internal/injector/files"
 	"github.com/healthbridge/healthbridge/internal/injector/filter"
 	"github.com/healthbridge/healthbridge/internal/injector/manifest"
 	"github.com/healthbridge/healthbridge/internal/injector/plan"
@@ -40,9 +41,6 @@ func runFilter(ctx context.Context, args []string, p process) int {
 	if err == nil {
 		err = rewriter.input.validate(options)
 	}
-	if err == nil && *strict {
-		err = rewriter.input.requireManifests()
-	}
 	if err != nil {
 		return p.fail(exitUsage, err)
 	}
@@ -54,9 +52,25 @@ func runFilter(ctx context.Context, args []string, p process) int {
 	if err := rewriter.each(inputs, func(file manifest.File) error { return result.Add(file, options) }); err != nil {
 		return p.fail(exitUsage, err)
 	}
+	if *strict {
+		if err := checkStrictInput(fs.Args(), rewriter.input, &result); err != nil {
+			return p.fail(exitUsage, err)
+		}
+	}
 	code := rewriter.finish(ctx, &result)
 	if err := result.Strict(); *strict && err != nil {
 		return p.fail(max(code, exitFailed), fmt.Errorf("--strict: %w", err))
 	}
 	return code
+}
+
+// checkStrictInput adds the folders' other files to the result, and refuses an input that would pass for being empty.
+func checkStrictInput(args []string, in *input, result *filter.Result) error {
+	if err := files.Others(args, result.AddOther); err != nil {
+		return err
+	}
+	if result.Strict() == nil || in.pipeIsEmpty && len(in.paths) > 1 {
+		return in.requireManifests()
+	}
+	return nil
 }

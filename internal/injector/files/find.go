@@ -26,9 +26,12 @@ func Find(args []string) ([]string, error) {
 			names = append(names, arg) // opening it reports any error
 			continue
 		}
-		found, err := inFolder(arg)
+		found, err := inFolder(arg, isManifest)
 		if err != nil {
 			return nil, err
+		}
+		if len(found) == 0 {
+			return nil, fmt.Errorf("%s: the folder has no .yaml, .yml or .json file; check the path", arg)
 		}
 		names = append(names, found...)
 	}
@@ -43,8 +46,42 @@ func Find(args []string) ([]string, error) {
 	}), nil
 }
 
-// inFolder takes the extensions that kubectl takes. It skips hidden files and folders, such as .git.
-func inFolder(folder string) (names []string, err error) {
+// Others calls read with each file in these folders that [Find] passes over and that may be a script or a setting:
+// it is text of at most 1 MiB, and no documentation.
+func Others(args []string, read func(name, text string)) error {
+	for _, arg := range args {
+		if info, err := os.Stat(arg); arg == Stdin || err != nil || !info.IsDir() {
+			continue
+		}
+		names, err := inFolder(arg, func(extension string) bool {
+			return !isManifest(extension) && !slices.Contains([]string{".md", ".txt", ".rst", ".adoc", ".html"}, extension)
+		})
+		if err != nil {
+			return err
+		}
+		for _, name := range names {
+			if info, err := os.Stat(name); err != nil || info.Size() > 1<<20 {
+				continue // a link that leads nowhere runs nothing
+			}
+			text, err := os.ReadFile(name)
+			if err != nil {
+				return fmt.Errorf("%s: %w", name, cause(err))
+			}
+			if !slices.Contains(text, 0) {
+				read(name, string(text))
+			}
+		}
+	}
+	return nil
+}
+
+// isManifest takes the extensions that kubectl takes.
+func isManifest(extension string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, extension)
+}
+
+// inFolder skips hidden files and folders, such as .git.
+func inFolder(folder string, takes func(extension string) bool) (names []string, err error) {
 	err = fs.WalkDir(os.DirFS(folder), ".", func(path string, entry fs.DirEntry, err error) error {
 		name, hidden := filepath.Join(folder, path), path != "." && strings.HasPrefix(entry.Name(), ".")
 		switch {
@@ -52,16 +89,13 @@ func inFolder(folder string) (names []string, err error) {
 			return fmt.Errorf("%s: %w", name, cause(err))
 		case hidden && entry.IsDir():
 			return fs.SkipDir
-		case !hidden && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))):
+		case !hidden && takes(strings.ToLower(filepath.Ext(path))):
 			if info, err := os.Stat(name); err != nil || info.Mode().IsRegular() { // opening a named pipe would block
 				names = append(names, name)
 			}
 		}
 		return nil
 	})
-	if err == nil && len(names) == 0 {
-		err = fmt.Errorf("%s: the folder has no .yaml, .yml or .json file; check the path", folder)
-	}
 	return names, err
 }
 

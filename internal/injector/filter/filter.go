@@ -35,10 +35,16 @@ type Result struct {
 type Note struct {
 	plan.Note
 	Position manifest.Position
-	Object   string
+	// Object is empty for a note on a file that is neither YAML nor JSON.
+	Object string
 }
 
-func (n Note) String() string { return fmt.Sprintf("%s: %s: %s", n.Position, n.Object, n.Note) }
+func (n Note) String() string {
+	if n.Object == "" {
+		return fmt.Sprintf("%s: %s", n.Position, n.Note)
+	}
+	return fmt.Sprintf("%s: %s: %s", n.Position, n.Object, n.Note)
+}
 
 // Add injects the pods of one more file. After an error the result is incomplete, and must not be used.
 func (r *Result) Add(file manifest.File, options plan.Options) error {

@@ -21,7 +21,8 @@ var recordPath = patch.Path{"metadata", "annotations", record.Annotation}
 // Concerns is false only for an object whose plan would be empty. It costs far less than that plan.
 func Concerns(object manifest.Object) bool {
 	return object.MayHold(func(text string) bool {
-		return strings.Contains(text, "exec") || strings.Contains(strings.ToLower(text), plan.SidecarName) || execprobe.Mentions(text)
+		lower := strings.ToLower(text)
+		return strings.Contains(text, "exec") || strings.Contains(lower, plan.SidecarName) || execprobe.Mentions(lower)
 	})
 }
 

@@ -4,7 +4,9 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"unicode"
 
+	"github.com/healthbridge/healthbridge/internal/config"
 	"github.com/healthbridge/healthbridge/internal/injector/execprobe"
 	"github.com/healthbridge/healthbridge/internal/injector/manifest"
 	"github.com/healthbridge/healthbridge/internal/injector/patch"
@@ -12,7 +14,7 @@ import (
 )
 
 // otherUses finds where an object may run grpc_health_probe outside a probe: in a hook, an init container, a test
-// pod or a script. It needs no schema, so it serves every kind.
+// pod, a script or a Compose file's healthcheck. It needs no schema, so it serves every kind, and files of none.
 func otherUses(object manifest.Object) (notes []plan.Note) {
 	seen := map[string]bool{}
 	add := func(path patch.Path, text string) {
@@ -40,6 +42,15 @@ func otherUses(object manifest.Object) (notes []plan.Note) {
 			add(command, "this command runs grpc_health_probe, and is no probe; keep the binary in its image, or replace the command")
 		}
 	}
+	if object.HasPod() {
+		return notes
+	}
+	// Without a schema, there is no telling which other fields are run.
+	for _, path := range object.FindText(holdsProgram) {
+		if _, isCommand := commandAt(path); !isCommand && mayRun(path) {
+			add(path, "this value names grpc_health_probe; if it is run, as a Compose file's healthcheck is, keep the binary in the image")
+		}
+	}
 	return notes
 }
 
@@ -54,11 +65,35 @@ func namesProgram(text string) bool {
 	})
 }
 
+// holdsProgram is true if a whole word of text is the program's name or path.
+func holdsProgram(text string) bool {
+	isSeparator := func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("\"'`[](){},;=&|", r) }
+	return namesProgram(text) && slices.ContainsFunc(strings.FieldsFunc(text, isSeparator), config.IsProbeCommand)
+}
+
+// describes is true for a key under which nothing is run.
+func describes(key string) bool {
+	return slices.Contains([]string{"metadata", "status", "openapiv3schema"}, strings.ToLower(key))
+}
+
+func isProbe(key string) bool { return strings.HasSuffix(strings.ToLower(key), "probe") }
+
+// mayRun is false for a value that only names or describes something, and for a part of a probe, which has its own note.
+func mayRun(path patch.Path) bool {
+	if len(path) == 0 {
+		return true
+	}
+	parents, key := path[:len(path)-1], path[len(path)-1]
+	return !slices.ContainsFunc(parents, isProbe) && !slices.ContainsFunc(path, describes) &&
+		!slices.ContainsFunc(parents, func(key string) bool { return key == "selector" || key == "labels" }) &&
+		!slices.Contains([]string{"name", "description", "image", "repository"}, key)
+}
+
 // commandAt returns the command that holds the text at path, unless that is a probe's or only describes the object.
 func commandAt(path patch.Path) (patch.Path, bool) {
 	for i, step := range path {
 		switch step = strings.ToLower(step); {
-		case strings.HasSuffix(step, "probe"), step == "metadata", step == "status", step == "openapiv3schema":
+		case isProbe(step), describes(step):
 			return nil, false
 		case step == "command", step == "args", step == "script":
 			return path[:i+1], true
