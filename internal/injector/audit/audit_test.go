@@ -54,7 +54,7 @@ func TestThereIsARowForEachWorkload(t *testing.T) {
 		`- Pod/two\nlines - - - nothing`,
 		"- Pod/unreadable unknown - - nothing",
 		"bank Deployment/cart grpc-exec cpu-limit,timeout - converts 1; leaves 1: its script",
-		"kube-system Pod/etcd-n1 exec,grpc,http,tcp - - nothing",
+		"kube-system Pod/etcd-n1 exec,grpc,http,tcp timeout - if its exec probe asks a gRPC server, the annotation healthbridge/probe.b converts it",
 		"shop CronJob/report grpc-exec - - converts 1",
 		"shop Deployment/cart healthbridge - healthbridge:1,healthbridge:2 1 of 2 pods differs (sidecar healthbridge:2); a rollout mends that",
 		"shop Deployment/pay grpc-exec timeout - converts 1",

@@ -18,6 +18,8 @@ type Injection struct {
 	Left      int `json:"left"`
 	// Notes are the filter's, in its words.
 	Notes []string `json:"notes"`
+	// Autoscaler is what those say of the sidecar's effect on an autoscaler, if anything.
+	Autoscaler string `json:"autoscaler,omitempty"`
 
 	updated bool   // a sidecar that is there already
 	reason  string // why the first probe was left, or else the first caution
@@ -28,6 +30,9 @@ func injectionOf(planned plan.Plan) Injection {
 	i.Sidecar = i.Changes && planned.Sidecar != nil
 	for _, note := range planned.Notes {
 		i.Notes = append(i.Notes, note.String())
+		if note.Rule == plan.AutoscalerRule && i.Autoscaler == "" {
+			i.Autoscaler = note.Text
+		}
 		switch {
 		case note.Outcome == plan.Converted:
 			i.Converted++

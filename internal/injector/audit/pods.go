@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/healthbridge/healthbridge/internal/injector/model"
 )
 
 // Pods counts a workload's running pods.
@@ -13,7 +15,7 @@ type Pods struct {
 	// Differing are those whose sidecar, or whose use of grpc_health_probe, is not what a new pod would have.
 	Differing int `json:"differing"`
 
-	sidecars []string // what those have, in words
+	differences []string
 }
 
 func (p Pods) finding() string {
@@ -25,7 +27,7 @@ func (p Pods) finding() string {
 	if p.Running == 1 {
 		noun = "pod"
 	}
-	return fmt.Sprintf("%d of %d %s %s (%s); a rollout mends that", p.Differing, p.Running, noun, verb, strings.Join(p.sidecars, ", "))
+	return fmt.Sprintf("%d of %d %s %s (%s); a rollout mends that", p.Differing, p.Running, noun, verb, strings.Join(p.differences, ", "))
 }
 
 func countPods(pods []*sample, typical *sample) (p Pods) {
@@ -33,7 +35,7 @@ func countPods(pods []*sample, typical *sample) (p Pods) {
 		p.Running += pod.running
 		if difference := pod.differenceFrom(typical); difference != "" {
 			p.Differing += pod.running
-			p.sidecars = union(p.sidecars, []string{difference})
+			p.differences = union(p.differences, []string{difference})
 		}
 	}
 	return p
@@ -46,7 +48,7 @@ func (s *sample) differenceFrom(other *sample) string {
 		return "no sidecar"
 	case !sameImages:
 		return "sidecar " + join(s.probing.SidecarImages)
-	case slices.Contains(s.probing.Probes, GRPCExec) != slices.Contains(other.probing.Probes, GRPCExec):
+	case slices.Contains(s.probing.Probes, model.GRPCExec) != slices.Contains(other.probing.Probes, model.GRPCExec):
 		return "other probes"
 	case s.settings != other.settings:
 		return "other settings"

@@ -38,8 +38,18 @@ func (r Row) Summary() string {
 	if text := r.Injection.String(); text != nothing {
 		parts = append(parts, text)
 	}
+	if finding := r.Injection.Autoscaler; finding != "" && !strings.Contains(r.Injection.String(), finding) {
+		parts = append(parts, finding)
+	}
 	if r.Pods.Differing > 0 {
 		parts = append(parts, r.Pods.finding())
+	}
+	var annotations []string
+	for _, probe := range r.UnreadProbes {
+		annotations = append(annotations, probe.Annotation)
+	}
+	if len(annotations) > 0 {
+		parts = append(parts, advise(union(annotations, nil)...))
 	}
 	if len(parts) == 0 {
 		return nothing

@@ -16,7 +16,8 @@ import (
 // An autoscaler divides a pod's use by the requests of all its containers, so the sidecar's request lowers what it
 // reads. It is the sidecar that gives way, since that needs no change to another object.
 
-const autoscalerRule Rule = "autoscaler"
+// AutoscalerRule keeps a workload that could scale able to. audit shows its notes.
+const AutoscalerRule Rule = "autoscaler"
 
 // thresholds returns, for each resource, the least utilisation at which one of these autoscalers adds a pod.
 func thresholds(autoscalers []Autoscaler) sizing.Thresholds {
@@ -66,7 +67,7 @@ const (
 
 // noteAutoscaler keeps a note for when the pod does get its sidecar.
 func (p *planner) noteAutoscaler(format string, args ...any) {
-	p.sidecarNotes = append(p.sidecarNotes, Note{Outcome: Caution, Rule: autoscalerRule, Path: patch.Path{"spec"}, Text: fmt.Sprintf(format, args...)})
+	p.sidecarNotes = append(p.sidecarNotes, Note{Outcome: Caution, Rule: AutoscalerRule, Path: patch.Path{"spec"}, Text: fmt.Sprintf(format, args...)})
 }
 
 // mayHaveAutoscaler is true if the pod may have one that the planner was not given.
@@ -90,7 +91,7 @@ func stalledAutoscalers(pod *Pod) (notes []Note) {
 	spec.InitContainers = slices.DeleteFunc(slices.Clone(spec.InitContainers), isSidecar)
 	spec.Containers = slices.DeleteFunc(slices.Clone(spec.Containers), isSidecar)
 	for _, name := range sizing.LimitsOf(pod.LimitRanges).Stalled(&spec, all[i].Resources, thresholds(pod.Autoscalers)) {
-		notes = append(notes, Note{Outcome: Caution, Rule: autoscalerRule, Path: patch.Path{"spec"}, Text: fmt.Sprintf(
+		notes = append(notes, Note{Outcome: Caution, Rule: AutoscalerRule, Path: patch.Path{"spec"}, Text: fmt.Sprintf(
 			"the sidecar's %s request keeps the autoscaler from adding pods; pass a new --image, or %s", name, useContainerResource)})
 	}
 	return notes

@@ -55,7 +55,7 @@ var podRules = []podRule{
 	{"listener", theSidecar, chooseListener},
 	{meshRule, theSidecar, fitMesh},
 	{"resources", theSidecar, fitResources},
-	{autoscalerRule, theSidecar, fitAutoscalers},
+	{AutoscalerRule, theSidecar, fitAutoscalers},
 }
 
 // applyProbeRules returns why a probe is left, or nil once it has a way.

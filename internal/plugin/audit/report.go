@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	manifests "github.com/healthbridge/healthbridge/internal/injector/audit"
+	"github.com/healthbridge/healthbridge/internal/injector/model"
 	"github.com/healthbridge/healthbridge/internal/plugin/cluster"
 	"github.com/healthbridge/healthbridge/internal/plugin/output"
 )
@@ -109,7 +110,7 @@ func (r *Report) Describe(t *output.Text) {
 		t.Line("Converting every workload would add %s.", &r.Converting)
 		t.Line("The cures above would add %s.", &r.Curing)
 	}
-	if slices.ContainsFunc(r.Workloads, func(row Row) bool { return slices.Contains(row.Probes, manifests.OtherExec) }) {
+	if slices.ContainsFunc(r.Workloads, func(row Row) bool { return slices.Contains(row.Probes, model.OtherExec) }) {
 		t.Line("An `exec` probe that asks a gRPC server can be converted too, once the annotation healthbridge/probe.CONTAINER says what it asks.")
 	}
 	for _, missing := range r.Missing {
