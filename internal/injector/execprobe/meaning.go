@@ -18,7 +18,8 @@ var exitCodes = []int{0, 1, 2, 3, exitNotServing, 20, 124, 126, 127, 137, 143}
 // These bound the work on one script. Eight probes joined by && can end in 81 ways.
 const (
 	maxPrograms = 8
-	maxEndings  = 512
+	maxEndings  = 256
+	maxSteps    = 128 // statements on the way to one ending
 )
 
 const keepIt = "keep it as an exec probe, and raise timeoutSeconds if it times out"
@@ -26,7 +27,7 @@ const keepIt = "keep it as an exec probe, and raise timeoutSeconds if it times o
 var (
 	errUnfollowed = fmt.Errorf("its script holds a pipeline, loop, assignment, redirection or test of its own, %w", ErrOpaque)
 	errNoProgram  = errors.New("its script ends without running grpc_health_probe; remove what comes first, if it should run")
-	errTooMany    = errors.New("its script runs too many probes; " + keepIt)
+	errTooMany    = errors.New("its script runs too many commands; " + keepIt)
 	errEither     = errors.New("its script can pass without running all of its probes, which the sidecar cannot do; " + keepIt)
 	errForgives   = errors.New("its script does not pass on just exit code 0, or just 0 and 4, as the sidecar can; " + keepIt)
 	errIgnores    = errors.New("its script passes whatever a probe in it finds; if it is meant to fail, make it exit with that probe's code")

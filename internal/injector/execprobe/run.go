@@ -17,6 +17,7 @@ type run struct {
 	status  int  // $?
 	errExit bool // set -e
 	exited  bool
+	steps   int
 	// err ends the run. It comes from exitCode, or from reaching something that this type cannot follow.
 	err error
 }
@@ -30,6 +31,11 @@ func (r *run) list(stmts []*syntax.Stmt, tested bool) {
 
 func (r *run) statement(stmt *syntax.Stmt, tested bool) {
 	if r.exited || r.err != nil {
+		return
+	}
+	r.steps++
+	if r.steps > maxSteps {
+		r.err = errTooMany
 		return
 	}
 	if stmt.Background || slices.ContainsFunc(stmt.Redirs, hasEffect) {
@@ -50,7 +56,7 @@ func (r *run) statement(stmt *syntax.Stmt, tested bool) {
 	case *syntax.Subshell:
 		child := *r
 		child.list(cmd.Stmts, tested)
-		r.status, r.err = child.status, child.err
+		r.status, r.steps, r.err = child.status, child.steps, child.err
 		r.exitOnError(tested)
 	default:
 		r.giveUp()

@@ -93,7 +93,7 @@ func (r reader) annotatedTarget(flags string, c *Container, addr podspec.Text) (
 	}
 	plain, _ := config.ParseBridge(nil, noVariables) // the defaults are valid
 	plain.Checks = parsed.Checks
-	if len(parsed.Checks) > 1 || line.has("check") || !reflect.DeepEqual(parsed, plain) {
+	if len(parsed.Checks) > 1 || !reflect.DeepEqual(parsed, plain) {
 		return Target{}, errors.New("it takes the flags of one target, such as --tls; remove the others")
 	}
 
