@@ -74,7 +74,7 @@ compat: $(TOOLS)/apidiff ## check the promises of each commit in test/compat/rel
 	$(SUITE) -tags $(TAGS),compat ./test/compat
 
 interop: $(addprefix $(TOOLS)/,grpc-health-probe nfpm publish syft cosign) test/interop/node/node_modules ## against real servers, load balancers and tools
-	$(SUITE) -tags $(TAGS),interop ./test/interop ./deploy/helm ./test/release
+	$(SUITE) -tags $(TAGS),interop ./test/interop ./test/twins ./deploy/helm ./test/release
 	cd scripts/publish && $(SUITE) .
 
 mesh: $(TOOLS)/istio-parts ## through Istio's own injector and agent, which take minutes to compile
@@ -101,7 +101,9 @@ bench-cluster: ## measure the node's CPU for each kind of probe: needs what e2e 
 	$(SUITE) -tags $(TAGS),e2e -run '^$$' -bench . -benchtime 1x ./test/e2e
 
 POLLS ?= 100000
-soak: ## POLLS polls of a misbehaving app, with misbehaving clients
+TWINS ?= 100000
+soak: ## TWINS generated pods beside their twins; POLLS polls of a misbehaving app, with misbehaving clients
+	GOGC=400 $(SUITE) -tags $(TAGS) -timeout 0 -cpu 1 -v ./test/twins -run Generated -rapid.seed 0 -rapid.checks $(TWINS)
 	$(SUITE) -tags $(TAGS),soak -v ./test/soak -polls $(POLLS)
 
 FUZZTIME ?= 2m

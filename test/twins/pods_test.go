@@ -1,0 +1,161 @@
+package twins_test
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"google.golang.org/grpc/test/bufconn"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/healthbridge/healthbridge/bridge"
+	"github.com/healthbridge/healthbridge/internal/config"
+	"github.com/healthbridge/healthbridge/internal/injector/plan"
+)
+
+// pair is one life, as it went in each of the two pods.
+type pair struct {
+	life            life
+	twin, converted conduct
+	// firstPass is when the converted pod's process first said SERVING about each service.
+	firstPass map[string]time.Duration
+}
+
+// conversion is what the planner makes of a scenario's pod.
+type conversion struct {
+	args     []string
+	settings config.Bridge
+	paths    map[role]string
+}
+
+func (s scenario) pod() plan.Pod {
+	app := corev1.Container{Name: "app", Image: "app"}
+	fields := map[role]**corev1.Probe{startup: &app.StartupProbe, liveness: &app.LivenessProbe, readiness: &app.ReadinessProbe}
+	for _, p := range s.probes {
+		*fields[p.role] = &corev1.Probe{
+			ProbeHandler:        corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: append([]string{"grpc_health_probe", "-addr=:50051"}, p.flags()...)}},
+			InitialDelaySeconds: int32(p.initialDelay / second),
+			PeriodSeconds:       int32(p.period / second),
+			TimeoutSeconds:      int32(p.timeout / second),
+			FailureThreshold:    int32(p.failures),
+			SuccessThreshold:    int32(p.successes),
+		}
+	}
+	return plan.Pod{PodTemplateSpec: corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{app}}}}
+}
+
+// convert plans the pod, and reads the sidecar's arguments as the sidecar does.
+func (s scenario) convert() (conversion, error) {
+	planned := plan.DefaultOptions("test").Plan(s.pod())
+	if len(planned.Probes) != len(s.probes) {
+		return conversion{}, fmt.Errorf("a probe is left: %v", planned.Notes)
+	}
+	c := conversion{args: planned.Sidecar.Args, paths: map[role]string{}}
+	for _, p := range planned.Probes {
+		if p.Written != (corev1.Probe{ProbeHandler: p.Written.ProbeHandler}) {
+			return conversion{}, fmt.Errorf("the %s probe gets timing fields of the planner's: %v", p.Role, &p.Written)
+		}
+		c.paths[role(p.Role)] = p.Written.HTTPGet.Path
+	}
+	var err error
+	c.settings, err = config.ParseBridge(c.args, func(string) string { return "" })
+	return c, err
+}
+
+// play runs a scenario on the fake clock: with its exec probes, and then as it is converted.
+func (s scenario) play(t *testing.T, c conversion) []pair {
+	pairs := make([]pair, len(s.lives))
+	synctest.Test(t, func(t *testing.T) {
+		for i, l := range s.lives {
+			pairs[i] = pair{life: l, twin: s.superviseTwin(l)}
+		}
+
+		var port memoryPort
+		b, stop := startBridge(t, c.settings, port.dial)
+		time.Sleep(403 * ms) // a native sidecar starts first
+		for i, l := range s.lives {
+			app := startProcess(s, l, port.listen)
+			pairs[i].converted = supervise(s.probes, l.length(), func(ctx context.Context, p probe) bool {
+				return httpGet(ctx, b, c.paths[p.role], p.timeout)
+			})
+			if i == len(s.lives)-1 {
+				stop()
+			}
+			if l.graceful {
+				app.terminate()
+				time.Sleep(l.pause / 2)
+			}
+			app.kill()
+			pairs[i].firstPass = app.firstPass
+			time.Sleep(l.length() + l.pause - app.now())
+		}
+		time.Sleep(time.Minute) // lets grpc-go's last timers fire
+	})
+	return pairs
+}
+
+func (s scenario) superviseTwin(l life) conduct {
+	born := time.Now()
+	return supervise(s.probes, l.length(), func(ctx context.Context, p probe) bool {
+		began := time.Since(born)
+		code, ended := p.exec().run(l, began)
+		return sleep(ctx, ended-began) && code == exitServing
+	})
+}
+
+func startBridge(t *testing.T, settings config.Bridge, dial func(context.Context) (net.Conn, error)) (_ *bridge.Bridge, stop func()) {
+	wired := bridge.Config{FailureThreshold: settings.FailureThreshold, SuccessThreshold: settings.SuccessThreshold}
+	for _, check := range settings.Checks {
+		wired.Checks = append(wired.Checks, check.Bind(bridge.Target{Addr: check.Addr, Dialer: dial}))
+	}
+	b, err := bridge.New(wired)
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	running.Go(func() { b.Run(ctx) })
+	return b, func() { cancel(); running.Wait() }
+}
+
+// httpGet is kubelet's HTTP probe.
+func httpGet(ctx context.Context, h http.Handler, path string, timeout time.Duration) bool {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	began := time.Now()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, path, nil)
+	if err != nil {
+		return false
+	}
+	reply := httptest.NewRecorder()
+	h.ServeHTTP(reply, request)
+	return time.Since(began) < timeout && reply.Code < http.StatusBadRequest
+}
+
+// memoryPort is the address that the app's processes listen on, one after another.
+type memoryPort struct {
+	listener atomic.Pointer[bufconn.Listener]
+}
+
+func (p *memoryPort) listen() net.Listener {
+	l := bufconn.Listen(4 * bufferSize)
+	p.listener.Store(l)
+	return l
+}
+
+func (p *memoryPort) dial(ctx context.Context) (net.Conn, error) {
+	if l := p.listener.Load(); l != nil {
+		if conn, err := l.DialContext(ctx); err == nil || ctx.Err() != nil {
+			return conn, err
+		}
+	}
+	return nil, &net.OpError{Op: "dial", Net: "tcp", Err: syscall.ECONNREFUSED}
+}

@@ -1,0 +1,139 @@
+package twins_test
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// The properties of a converted pod. Each error names the one that it breaks.
+var (
+	errRestarted = errors.New("restarted where its twin is not")
+	errDeadPass  = errors.New("passed on a dead process's word")
+	errLate      = errors.New("late to show a lasting fault")
+	errFailed    = errors.New("failed where its exec probe would not")
+)
+
+// tally counts what the properties had to judge, and how often each exception was needed.
+type tally struct {
+	twins, restarts, laterLives, lastingFaults, failedRuns int
+	excusedRuns, excusedRestarts                           map[exception]int
+}
+
+func newTally() *tally {
+	return &tally{excusedRuns: map[exception]int{}, excusedRestarts: map[exception]int{}}
+}
+
+// judge returns the differences between the two pods that no exception covers.
+func (t *tally) judge(s scenario, pairs []pair) error {
+	t.twins++
+	t.laterLives += len(pairs) - 1
+	var differences []error
+	for i, pair := range pairs {
+		for _, p := range s.probes {
+			err := errors.Join(t.restartsOnlyWithTwin(p, pair), passesOnOwnWord(p, pair), t.showsLastingFault(p, pair), t.failsOnlyWithExec(p, pair))
+			if err != nil {
+				differences = append(differences, fmt.Errorf("life %d, %s probe: %w", i+1, p.role, err))
+			}
+		}
+	}
+	return errors.Join(differences...)
+}
+
+func (t *tally) restartsOnlyWithTwin(p probe, pair pair) error {
+	if pair.converted.killer != p.role {
+		return nil
+	}
+	t.restarts++
+	if pair.twin.killed != never {
+		return nil
+	}
+	runs, reason := pair.converted.runs[p.role], otherMoments
+	runs = runs[len(runs)-p.failures:]
+	if p.role == liveness && pair.twin.started > runs[0].began {
+		reason = earlierStart
+	}
+	for _, r := range runs {
+		exception, excused := excuse(p, pair.life, r)
+		if !excused {
+			return fmt.Errorf("%w, at %v", errRestarted, pair.converted.killed)
+		}
+		if exception != none {
+			reason = exception
+		}
+	}
+	// Otherwise the process ended by itself while the twin's last run was still waiting.
+	if runs[len(runs)-1].began+p.timeout < pair.life.length() {
+		t.excusedRestarts[reason]++
+	}
+	return nil
+}
+
+// passesOnOwnWord has no exception: a startup or readiness probe passes only once this very process has said SERVING.
+func passesOnOwnWord(p probe, pair pair) error {
+	runs := pair.converted.runs[p.role]
+	first := slices.IndexFunc(runs, func(r run) bool { return r.passed })
+	if first < 0 || p.role == liveness {
+		return nil
+	}
+	if said, ok := pair.firstPass[p.service]; !ok || said > runs[first].ended {
+		return fmt.Errorf("%w, at %v", errDeadPass, runs[first].ended)
+	}
+	return nil
+}
+
+// showsLastingFault is for a life whose last phase fails the probe. Once the twin has failed often enough in that
+// phase, the converted pod must follow within a poll and its deadline, and the time for kubelet to look again.
+func (t *tally) showsLastingFault(p probe, pair pair) error {
+	l := pair.life
+	fault := l.phases[len(l.phases)-1]
+	if fault.health == serving && fault.latency < p.replyDeadline() || p.role == startup {
+		return nil
+	}
+	onset := l.length() - fault.lasts
+	inFault := pair.twin.runs[p.role]
+	for len(inFault) > 0 && inFault[0].began < onset {
+		inFault = inFault[1:]
+	}
+	if len(inFault) < p.failures || pair.converted.started > inFault[0].began {
+		return nil
+	}
+	twinShowed := inFault[p.failures-1].ended
+
+	// Each failing run may wait for the deadline of its poll, where grpc_health_probe waits for its own.
+	longestRun := min(p.timeout, p.pollDeadline())
+	overrun := time.Duration(p.failures-1) * max(longestRun-max(p.period, inFault[0].ended-inFault[0].began), 0)
+	due := twinShowed + p.pollInterval() + p.pollDeadline() + p.period + longestRun + overrun
+	if due >= l.length() {
+		return nil
+	}
+	t.lastingFaults++
+	shown := pair.converted.killed
+	if flips := pair.converted.flips; p.role == readiness && len(flips)%2 == 0 {
+		shown = min(shown, slices.Max(append(flips, 0)))
+	}
+	if shown > due {
+		return fmt.Errorf("%w: its twin showed it at %v, so it was due by %v", errLate, twinShowed, due)
+	}
+	return nil
+}
+
+// failsOnlyWithExec holds each single run to what the restarts are held to. That covers readiness, and finds a fault
+// without waiting for a scenario in which it repeats up to the threshold.
+func (t *tally) failsOnlyWithExec(p probe, pair pair) error {
+	for _, r := range pair.converted.runs[p.role] {
+		if r.passed {
+			continue
+		}
+		t.failedRuns++
+		exception, excused := excuse(p, pair.life, r)
+		if !excused {
+			return fmt.Errorf("%w, in the run from %v to %v", errFailed, r.began, r.ended)
+		}
+		if exception != none {
+			t.excusedRuns[exception]++
+		}
+	}
+	return nil
+}

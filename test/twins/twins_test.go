@@ -1,0 +1,62 @@
+// Package twins_test compares converted pods with their twins, the same pods with their exec probes.
+//
+// A scenario is played twice on the fake clock, under a model of kubelet. The twin's probes are a model of
+// grpc_health_probe. The converted pod goes through the real planner, flag parser and bridge to a real gRPC server in
+// memory. properties_test.go says what must hold, and exceptions_test.go what may differ.
+package twins_test
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+func TestMain(m *testing.M) {
+	// The command line is parsed later, so -rapid.seed=0 still asks for new cases, and -rapid.checks for more.
+	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "300"), flag.Set("rapid.nofailfile", "true")); err != nil {
+		panic(err)
+	}
+	os.Exit(m.Run())
+}
+
+var only = flag.String("difference", "", "look only for differences whose message holds this text")
+
+func TestGeneratedTwins(t *testing.T) {
+	counts := newTally()
+	rapid.Check(t, func(rt *rapid.T) {
+		s := rapid.Custom(drawScenario).Draw(rt, "scenario")
+		c, err := s.convert()
+		if err != nil {
+			rt.Fatalf("%v\n%v", err, s)
+		}
+		pairs := s.play(t, c)
+		if err := counts.judge(s, pairs); err != nil && strings.Contains(err.Error(), *only) {
+			rt.Fatalf("%v\n%s", err, describe(s, c, pairs))
+		}
+	})
+	t.Logf("%d twins: %d restarts, %d later lives, %d lasting faults, %d failed runs", counts.twins, counts.restarts, counts.laterLives, counts.lastingFaults, counts.failedRuns)
+	t.Logf("failed runs under an exception: %v", counts.excusedRuns)
+	t.Logf("restarts under an exception: %v", counts.excusedRestarts)
+
+	// rapid stops early, and passes, if the test is about to time out.
+	if wanted := flag.Lookup("rapid.checks").Value.String(); strconv.Itoa(counts.twins) != wanted && !testing.Short() {
+		t.Errorf("%d twins were compared, not %s; raise -timeout", counts.twins, wanted)
+	}
+	if counts.twins >= 300 && min(counts.restarts, counts.laterLives, counts.lastingFaults) < counts.twins/50 {
+		t.Error("the generator gives a property too little to judge")
+	}
+}
+
+func describe(s scenario, c conversion, pairs []pair) string {
+	text := fmt.Sprintf("%vthe sidecar: %s\n", s, strings.Join(c.args, " "))
+	for i, p := range pairs {
+		text += fmt.Sprintf("life %d of the twin: %v\nlife %[1]d converted: %[3]v\n", i+1, p.twin, p.converted)
+	}
+	return text
+}
