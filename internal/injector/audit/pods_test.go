@@ -177,3 +177,10 @@ func TestMemoryGrowsWithTheWorkloadsAlone(t *testing.T) {
 		t.Errorf("50 pods leave %d bytes, and 1,000 leave %d", few, many)
 	}
 }
+
+func TestAPodThatCannotBeReadStaysWithItsWorkload(t *testing.T) {
+	pod := strings.Replace(livePods(t, 1, template(t, true))[0], `"metadata":{`, `"metadata":{"creationTimestamp":"today",`, 1)
+	if row := rowsOf(t, "in", pod)[0]; row.Kind != "Deployment" || !slices.Contains(row.Risks, audit.Unread) {
+		t.Errorf("got %+v", row)
+	}
+}

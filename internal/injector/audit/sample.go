@@ -63,8 +63,6 @@ func readSample(o manifest.Object) *sample {
 	template, unreadable := o.Pod()
 	if unreadable == nil {
 		s.probing = probingOf(model.Read(&template))
-		s.templateHash = template.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
-		s.revision = template.Labels[appsv1.ControllerRevisionHashLabelKey]
 		if r, _ := record.Read(template.Annotations); r != nil { // the plan has a note on a damaged one
 			s.record, s.settings = &Record{r.Injector, r.Settings["image"], r.Webhook}, fmt.Sprint(r.Settings)
 		}
@@ -74,7 +72,10 @@ func readSample(o manifest.Object) *sample {
 			return nil
 		}
 		s.probing = unreadableProbing(mentioned)
+		_ = manifest.Decode(o, patch.Path{"metadata", "labels"}, &template.Labels) // they may still name its workload
 	}
+	s.templateHash = template.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
+	s.revision = template.Labels[appsv1.ControllerRevisionHashLabelKey]
 
 	// The API server writes these two fields. If they are missing or malformed, the object stands alone.
 	var phase corev1.PodPhase

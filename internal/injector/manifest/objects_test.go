@@ -68,3 +68,11 @@ func TestReadingFields(t *testing.T) {
 		}
 	}
 }
+
+// A JSON decoder would merge the two.
+func TestTheLastOfARepeatedKeyCounts(t *testing.T) {
+	pod, err := firstObject(t, `{"kind": "Job", "kind": "Pod", "spec": {"os": {"name": "linux"}, "os": {}}}`).Pod()
+	if err != nil || pod.Spec.OS.Name != "" {
+		t.Errorf("got %+v, %v", pod.Spec.OS, err)
+	}
+}
