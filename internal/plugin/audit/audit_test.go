@@ -112,11 +112,14 @@ func TestTheCheapestCure(t *testing.T) {
 		want   audit.Cure
 		advice string
 	}{
-		"a plain probe":            {deployment{app: port + short}, timeouts, audit.NativeProbe, "grpc:"},
-		"no native probe":          {deployment{app: short}, timeouts, audit.LongerTimeout, "timeoutSeconds: 5"},
-		"time to spare already":    {deployment{app: long}, timeouts, audit.Sidecar, "the sidecar"},
-		"an unknown command":       {deployment{app: port + longOwn}, timeouts, audit.LongerTimeout, "cannot be converted"},
-		"the probe's own deadline": {deployment{app: short}, []string{event(pod, "Liveness probe failed: timeout: health rpc did not complete within 1s", 3)}, audit.LongerTimeout, "-rpc-timeout"},
+		"a plain probe":              {deployment{app: port + short}, timeouts, audit.NativeProbe, "grpc:"},
+		"no native probe":            {deployment{app: short}, timeouts, audit.LongerTimeout, "timeoutSeconds: 5"},
+		"time to spare already":      {deployment{app: long}, timeouts, audit.Sidecar, "the sidecar"},
+		"an unknown command":         {deployment{app: port + longOwn}, timeouts, audit.LongerTimeout, "the annotation healthbridge/probe.app"},
+		"that command, explained":    {deployment{app: port + longOwn, annotations: `healthbridge/probe.app: "--addr=:50051"`}, timeouts, audit.NativeProbe, ""},
+		"that command, with TLS":     {deployment{app: port + longOwn, annotations: `healthbridge/probe.app: "--addr=:50051 --tls --tls-no-verify"`}, timeouts, audit.Sidecar, ""},
+		"a pod that keeps its probe": {deployment{app: long, annotations: "healthbridge/liveness: keep"}, timeouts, audit.LongerTimeout, "cannot be converted"},
+		"the probe's own deadline":   {deployment{app: short}, []string{event(pod, "Liveness probe failed: timeout: health rpc did not complete within 1s", 3)}, audit.LongerTimeout, "-rpc-timeout"},
 		"loopback in a ConfigMap": {
 			deployment{app: port + "envFrom: [{configMapRef: {name: app}}], " + long},
 			append(timeouts, `{kind: ConfigMap, metadata: {name: app, namespace: shop}, data: {ADDR: "127.0.0.1:50051"}}`), audit.Sidecar, "",
@@ -177,6 +180,23 @@ func TestRequestsAreFittedToLimitRanges(t *testing.T) {
 	_, text := run(t, start(t, deployment{app: short, pods: 2}.objects(),
 		[]string{"{kind: LimitRange, metadata: {name: floor, namespace: shop}, spec: {limits: [{type: Container, min: {cpu: 100m}}]}}"}), "")
 	expect(t, text, "2 sidecars, requesting 200m of CPU")
+}
+
+func TestThePlannerSeesAutoscalers(t *testing.T) {
+	// Beside a sidecar, so small an app could never reach the autoscaler's target.
+	cart := deployment{app: long}.objects()
+	for i := range cart {
+		cart[i] = strings.Replace(cart[i], requests, ", resources: {requests: {cpu: 20m, memory: 1Gi}, limits: {cpu: 20m, memory: 1Gi}}", 1)
+	}
+	api := start(t, cart, []string{event("cart-1-0", timedOut, 9)})
+	if report, text := run(t, api, ""); report.Workloads[0].Cure != audit.Sidecar {
+		t.Errorf("with no autoscaler:\n%s", text)
+	}
+	api.Add(`{kind: HorizontalPodAutoscaler, metadata: {name: cart, namespace: shop}, spec: {scaleTargetRef: {kind: Deployment, name: cart},
+ metrics: [{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 85}}}]}}`)
+	if report, text := run(t, api, ""); report.Workloads[0].Cure != audit.LongerTimeout {
+		t.Errorf("with one:\n%s\n%q", text, report.Workloads[0].Injection.Notes)
+	}
 }
 
 func TestASelectorMatchesAWorkloadOrItsPods(t *testing.T) {

@@ -108,6 +108,8 @@ func execCure(timeouts []symptom, c conversion) (Cure, string) {
 		return LongerTimeout, fmt.Sprint("timeoutSeconds: ", advisedSeconds)
 	case left < 0:
 		return Sidecar, "the sidecar"
+	case timeouts[left].annotation != "":
+		return LongerTimeout, "a longer timeoutSeconds, or a conversion by the annotation " + timeouts[left].annotation
 	}
 	return LongerTimeout, "a longer timeoutSeconds, as the probe cannot be converted"
 }

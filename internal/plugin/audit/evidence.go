@@ -108,6 +108,8 @@ type symptom struct {
 	failure
 	kind    model.Kind
 	timeout time.Duration
+	// annotation is the key that would let an exec probe be converted, if it lacks one and cannot be read.
+	annotation string
 }
 
 func (s symptom) isExecTimeout() bool {
@@ -131,9 +133,12 @@ func (t *tally) addPod(pod *corev1.PodTemplateSpec, failures []failure) {
 	t.count(failures)
 	for _, c := range model.Read(pod).Containers {
 		for _, probe := range c.Probes {
-			id, kind := probeID{c.Name, probe.Role}, probe.Kind
+			id, s := probeID{c.Name, probe.Role}, symptom{kind: probe.Kind, timeout: probe.Timeout()}
 			if c.Bridge != nil {
-				kind = model.Bridged
+				s.kind = model.Bridged
+			}
+			if probe.Exec != nil && len(probe.Calls) == 0 && probe.Annotation == "" {
+				s.annotation = probe.AnnotationKey()
 			}
 			// A startup probe is meant to fail for a while.
 			if probe.Role == podspec.Startup && !slices.ContainsFunc(failures, func(f failure) bool { return f.probeID == id && f.restart }) {
@@ -141,7 +146,8 @@ func (t *tally) addPod(pod *corev1.PodTemplateSpec, failures []failure) {
 			}
 			for _, f := range failures {
 				if f.probeID == id && !f.restart {
-					t.addSymptom(symptom{f, kind, probe.Timeout()})
+					s.failure = f
+					t.addSymptom(s)
 				}
 			}
 		}

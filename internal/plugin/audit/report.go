@@ -110,8 +110,8 @@ func (r *Report) Describe(t *output.Text) {
 		t.Line("Converting every workload would add %s.", &r.Converting)
 		t.Line("The cures above would add %s.", &r.Curing)
 	}
-	if slices.ContainsFunc(r.Workloads, func(row Row) bool { return slices.Contains(row.Probes, model.OtherExec) }) {
-		t.Line("An `exec` probe that asks a gRPC server can be converted too, once the annotation healthbridge/probe.CONTAINER says what it asks.")
+	if slices.ContainsFunc(r.Workloads, func(row Row) bool { return len(row.UnreadProbes) > 0 }) {
+		t.Line("If an exec probe that cannot be read asks a gRPC server, the annotation %sCONTAINER converts it.", model.ProbeAnnotation)
 	}
 	for _, missing := range r.Missing {
 		t.Line("Missing: %s: %s", missing.Resource, missing.Cause)

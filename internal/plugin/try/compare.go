@@ -11,7 +11,6 @@ import (
 	"github.com/healthbridge/healthbridge/internal/diagnosis"
 	"github.com/healthbridge/healthbridge/internal/injector/podspec"
 	"github.com/healthbridge/healthbridge/internal/plugin/kubelet"
-	"github.com/healthbridge/healthbridge/internal/plugin/question"
 )
 
 // Today is how a probe does before its conversion.
@@ -91,7 +90,8 @@ func (r *Report) compare(e *exam, t today) {
 	}
 }
 
-// answerTo returns the answer that decides a probe: the first that fails it, or else the last.
+// answerTo returns the answer that decides a probe: the first that fails it, or else the last. The planner writes
+// only strict routes, so any state but serving is a failure.
 func (e *exam) answerTo(p plannedProbe) (answer diagnosis.Check, passes, tried bool) {
 	tried = len(p.checks) > 0
 	for _, check := range p.checks {
@@ -101,9 +101,6 @@ func (e *exam) answerTo(p plannedProbe) (answer diagnosis.Check, passes, tried b
 			continue
 		}
 		answer, passes = next, next.State == bridge.Serving
-		if get := p.Written.HTTPGet; get != nil {
-			passes = question.Read(get.Path).Passes(next.State)
-		}
 		if !passes {
 			return answer, false, true
 		}

@@ -19,8 +19,11 @@ import (
 	"github.com/healthbridge/healthbridge/internal/plugin/question"
 )
 
-// checkPrefix starts each --check that the planner writes. The check's name follows.
-const checkPrefix = "--check=name="
+const (
+	// checkPrefix starts each --check that the planner writes. The check's name follows.
+	checkPrefix = "--check=name="
+	tokenDir    = "/var/run/secrets/kubernetes.io/serviceaccount" //nolint:gosec // a folder's name
+)
 
 // exam is an ephemeral container that stands in for the sidecar, or for kubelet, and asks each check once.
 type exam struct {
@@ -63,8 +66,7 @@ func newExam(running, converted *corev1.Pod, planned plan.Plan, options plan.Opt
 	for _, probe := range planned.Probes {
 		p := plannedProbe{Probe: probe}
 		if get := probe.Written.HTTPGet; get != nil {
-			asked := question.Read(get.Path)
-			p.checks = slices.DeleteFunc(slices.Clone(all), func(check string) bool { return !asked.Covers(check) })
+			p.checks = slices.DeleteFunc(slices.Clone(all), func(check string) bool { return !question.Covers(get.Path, check) })
 		} else {
 			e.addNative(&p, converted)
 		}
@@ -110,6 +112,11 @@ func (e *exam) takeMounts(sidecar *corev1.Container) (lacking map[string]string)
 		default:
 			e.container.VolumeMounts = append(e.container.VolumeMounts, mount)
 		}
+	}
+	// Admission gives the sidecar the pod's token, but a dry run that was refused does not show that.
+	hasToken := slices.ContainsFunc(sidecar.VolumeMounts, func(m corev1.VolumeMount) bool { return m.MountPath == tokenDir })
+	if volume := e.volumeAt(tokenDir); volume != "" && !hasToken {
+		e.container.VolumeMounts = append(e.container.VolumeMounts, corev1.VolumeMount{Name: volume, MountPath: tokenDir, ReadOnly: true})
 	}
 	return lacking
 }

@@ -33,7 +33,7 @@ func (t Trial) Run(ctx context.Context, c *cluster.Client) (*Report, error) {
 	c.ReadAround(ctx, t.Namespace, &r.Missing).Fill(ctx, &s.planned, t.Namespace, s.kind, s.name)
 	planned := t.Options.Plan(s.planned)
 	for _, note := range planned.Notes {
-		if note.Outcome != plan.Converted && !note.General {
+		if note.Outcome != plan.Converted {
 			r.Notes = append(r.Notes, note.String())
 		}
 	}

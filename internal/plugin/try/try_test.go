@@ -26,6 +26,7 @@ import (
 )
 
 const (
+	tokenDir   = "/var/run/secrets/kubernetes.io/serviceaccount"
 	plainProbe = `readinessProbe: {periodSeconds: 10, exec: {command: [grpc_health_probe, "-addr=:50051"]}}`
 	tlsProbe   = `readinessProbe: {exec: {command: [grpc_health_probe, "-addr=:50051", -tls, -tls-ca-cert=/tls/ca.crt]}}`
 )
@@ -210,6 +211,13 @@ func TestVerdicts(t *testing.T) {
 		"no list of LimitRanges":                {scene{deny: "limitranges"}, try.WouldWork, "Missing: limitranges"},
 		"nothing to convert":                    {scene{app: "readinessProbe: {httpGet: {port: 80}}"}, try.WouldFail, "no probe would be converted|!stays listed"},
 		"a probe that is left":                  {scene{app: tlsProbe}, try.WouldFail, "left: readinessProbe|!stays listed"},
+		"two calls, of which the second fails": {
+			scene{
+				app:    `readinessProbe: {exec: {command: [sh, -c, "grpc_health_probe -addr=:50051 && grpc_health_probe -addr=:50052"]}}`,
+				states: states{"2": bridge.Unreachable},
+			},
+			try.WouldFail, "fails (unreachable)",
+		},
 		"a subPath": {
 			scene{
 				app:  tlsProbe + ", volumeMounts: [{name: tls, mountPath: /tls/ca.crt, subPath: ca.crt}]",
@@ -262,7 +270,6 @@ func TestAPodThatIsOnlySelectedIsNotTried(t *testing.T) {
 }
 
 func TestTheContainerIsTheSidecarAsAdmissionLeftIt(t *testing.T) {
-	const tokenDir = "/var/run/secrets/kubernetes.io/serviceaccount"
 	w := scene{
 		app:      tlsProbe + ", securityContext: {runAsUser: 1000}, volumeMounts: [{name: claim, mountPath: /tls}]",
 		liveSpec: "volumes: [{name: claim, persistentVolumeClaim: {claimName: claim-cart-0}}, {name: token-live}], initContainers: [{name: mesh, volumeMounts: [{name: token-live, mountPath: " + tokenDir + "}]}]",
@@ -285,6 +292,16 @@ func TestTheContainerIsTheSidecarAsAdmissionLeftIt(t *testing.T) {
 	}
 	if sent := w.dryRuns[0].Spec; len(sent.Volumes) != 1 || sent.Volumes[0].Name != "claim" || sent.Containers[0].ReadinessProbe.HTTPGet == nil {
 		t.Errorf("the dry run is not of the converted pod with its claim: %+v", sent)
+	}
+}
+
+func TestTheTokenIsMountedThoughTheDryRunFailed(t *testing.T) {
+	w := scene{
+		liveSpec: "volumes: [{name: token}], initContainers: [{name: mesh, volumeMounts: [{name: token, mountPath: " + tokenDir + "}]}]",
+		admit:    func(*corev1.Pod) (int, string) { return http.StatusInternalServerError, "failed calling webhook" },
+	}.play(t)
+	if len(w.added) != 1 || len(w.added[0].VolumeMounts) != 1 || w.added[0].VolumeMounts[0].Name != "token" {
+		t.Errorf("got %v and %+v", w.err, w.added)
 	}
 }
 

@@ -71,7 +71,12 @@ func (e *evidence) endings() []Cause {
 		end := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated)
 		// An init container is meant to end, and a sidecar is stopped with its pod.
 		expected := isPlainInit(c) && status.Ready || c.Init && !isPlainInit(c) && kubelet.HasEnded(e.pod)
-		if end == nil || expected {
+		if end == nil && status.RestartCount == 0 || expected {
+			continue
+		}
+		if end == nil {
+			f, at := e.forgottenEnding(c)
+			causes, times[c.Name] = append(causes, f.of(c.Name, "was restarted")), at
 			continue
 		}
 		effect := "was restarted"
@@ -96,13 +101,9 @@ func (e *evidence) ending(c *model.Container, end *corev1.ContainerStateTerminat
 		return finding{OutOfMemory, "it was killed for memory (it has no limit of its own, so the pod or the node ran out)"}
 	}
 	// No probe ends a run in the second in which it began. An event of that second belongs to the run before.
-	kill, killed := e.lastEvent(c.Name, started.Add(time.Second), finished, func(event kubelet.Event) bool { return event.Restart })
+	kill, killed := e.lastEvent(c.Name, started.Add(time.Second), finished, isRestart)
 	if killed {
-		f, ok := e.failedProbe(c, kill.Role, started, earlier(kill.Last, finished))
-		if !ok {
-			return finding{ProbeFailed, fmt.Sprintf("its %s probe failed, and no event says how", kill.Role)}
-		}
-		return f
+		return e.killedBy(c, kill.Role, started, earlier(kill.Last, finished))
 	}
 
 	text := fmt.Sprintf("it exited with code %d", end.ExitCode)
@@ -121,6 +122,23 @@ func (e *evidence) ending(c *model.Container, end *corev1.ContainerStateTerminat
 	}
 	f.text += " (no event blames a probe)"
 	return f
+}
+
+// forgottenEnding is for a container whose last state kubelet has lost, as it does when it removes the old container.
+func (e *evidence) forgottenEnding(c *model.Container) (finding, time.Time) {
+	if kill, killed := e.lastEvent(c.Name, time.Time{}, time.Now(), isRestart); killed {
+		return e.killedBy(c, kill.Role, time.Time{}, kill.Last), kill.Last
+	}
+	return finding{Unknown, "of something that neither its status nor an event still shows"}, time.Time{}
+}
+
+func isRestart(event kubelet.Event) bool { return event.Restart }
+
+func (e *evidence) killedBy(c *model.Container, role podspec.Role, from, to time.Time) finding {
+	if f, ok := e.failedProbe(c, role, from, to); ok {
+		return f
+	}
+	return finding{ProbeFailed, fmt.Sprintf("its %s probe failed, and no event says how", role)}
 }
 
 // podState finds what keeps a pod unready whatever its containers do.

@@ -72,9 +72,8 @@ func (e *evidence) lastChange(probe *model.Probe, from, to time.Time, fits func(
 	if probe == nil || probe.Kind != model.Bridged {
 		return change{}, false
 	}
-	asked := question.Read(probe.HTTPGet.Path)
 	for _, c := range slices.Backward(e.changes) {
-		if asked.Covers(c.Check) && !c.Time.Before(from) && c.Time.Before(to) && fits(c.State) {
+		if question.Covers(probe.HTTPGet.Path, c.Check) && !c.Time.Before(from) && c.Time.Before(to) && fits(c.State) {
 			return c, true
 		}
 	}

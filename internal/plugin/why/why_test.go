@@ -139,6 +139,12 @@ func TestTheLastLine(t *testing.T) {
 		"memory, though a probe failed too": {
 			scene{app: restarted(137, "OOMKilled"), events: killedFor(status + "504")}, "Cause: app was restarted because it was killed for memory (its limit is 64Mi).",
 		},
+		"a last state that kubelet has lost": {
+			scene{app: well + ", restartCount: 1", events: killedFor(status + "503"), log: notServing + restart}, "Cause: app was restarted because it said NOT_SERVING.",
+		},
+		"and no event either": {
+			scene{app: well + ", restartCount: 1"}, "Cause: app was restarted because of something that neither its status nor an event still shows.",
+		},
 		"a crash": {
 			scene{app: restarted(2, "Error"), events: []string{event("Started", "Started container app", 0, 100)}},
 			"Cause: app was restarted because it exited with code 2 (no event blames a probe).",
