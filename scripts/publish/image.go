@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"time"
 
@@ -79,9 +78,8 @@ func (r release) image(ctx context.Context, p program, dir string) (item, error)
 }
 
 func (r release) build(ctx context.Context, p program, platform v1.Platform, binary string) (build, error) {
-	compile := exec.CommandContext(ctx, "scripts/build", "-o", binary, "./cmd/"+p.name)
-	compile.Env = append(os.Environ(), "GOOS="+platform.OS, "GOARCH="+platform.Architecture)
-	if _, err := r.output(compile); err != nil {
+	target := []string{"GOOS=" + platform.OS, "GOARCH=" + platform.Architecture}
+	if _, err := r.output(ctx, target, "scripts/build", "-o", binary, "./cmd/"+p.name); err != nil {
 		return build{}, err
 	}
 	content, err := os.ReadFile(binary)

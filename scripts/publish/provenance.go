@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
-	"os/exec"
 	"path"
 
 	"github.com/google/go-containerregistry/pkg/v1/partial"
@@ -19,10 +17,8 @@ func (r release) attachSBOM(ctx context.Context, repository string, b build) err
 	if found, err := r.registry.lookUp(ctx, tag); err != nil || found != nil {
 		return err
 	}
-	syft := exec.CommandContext(ctx, "syft", "scan", "file:"+b.binary, "--output=spdx-json",
-		"--source-name="+path.Base(repository), "--source-version="+r.version)
-	syft.Env = append(os.Environ(), "SYFT_CHECK_FOR_APP_UPDATE=false")
-	document, err := r.output(syft)
+	document, err := r.output(ctx, []string{"SYFT_CHECK_FOR_APP_UPDATE=false"}, "syft", "scan", "file:"+b.binary,
+		"--output=spdx-json", "--source-name="+path.Base(repository), "--source-version="+r.version)
 	if err != nil {
 		return err
 	}
@@ -36,10 +32,10 @@ func (r release) attachSBOM(ctx context.Context, repository string, b build) err
 // sign has cosign sign each reference, and each architecture's image under it. It uses no transparency log, which
 // would tell the world of a private release.
 func (r release) sign(ctx context.Context, references []string) error {
-	cosign := exec.CommandContext(ctx, "cosign", "sign", "--key="+r.key, "--recursive", "--yes",
-		"--use-signing-config=false", "--tlog-upload=false", fmt.Sprint("--allow-http-registry=", r.registry.loopback))
-	cosign.Args = append(cosign.Args, references...)
-	cosign.Stdin = os.Stdin // for the key's password
-	_, err := r.output(cosign)
+	args := []string{
+		"sign", "--key=" + r.key, "--recursive", "--yes", "--use-signing-config=false", "--tlog-upload=false",
+		fmt.Sprint("--allow-http-registry=", r.registry.loopback),
+	}
+	_, err := r.output(ctx, nil, "cosign", append(args, references...)...)
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"strings"
 	"time"
@@ -58,16 +59,17 @@ func readRelease(ctx context.Context, getenv func(string) string, stderr io.Writ
 }
 
 func (r release) git(ctx context.Context, args ...string) (string, error) {
-	out, err := r.output(exec.CommandContext(ctx, "git", args...))
+	out, err := r.output(ctx, nil, "git", args...)
 	return strings.TrimSpace(string(out)), err
 }
 
-// output runs a program, which explains its own failures on stderr.
-func (r release) output(cmd *exec.Cmd) ([]byte, error) {
-	cmd.Stderr = r.stderr
+// output runs a program with some more variables. It explains its own failures on stderr, and may ask for a password.
+func (r release) output(ctx context.Context, variables []string, program string, args ...string) ([]byte, error) {
+	cmd := exec.CommandContext(ctx, program, args...) //nolint:gosec // the arguments are the user's own settings, and no shell reads them
+	cmd.Env, cmd.Stdin, cmd.Stderr = append(os.Environ(), variables...), os.Stdin, r.stderr
 	out, err := cmd.Output()
 	if err != nil {
-		return nil, fmt.Errorf("%s %s: %w", cmd.Args[0], cmd.Args[1], err)
+		return nil, fmt.Errorf("%s %s: %w", program, args[0], err)
 	}
 	return out, nil
 }
