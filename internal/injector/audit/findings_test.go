@@ -67,8 +67,9 @@ func TestWhatIsAroundAPodCountsWhereverItStands(t *testing.T) {
   spec: {scaleTargetRef: {kind: Deployment, name: cart}, targetCPUUtilizationPercentage: %s}}`
 		configMap = `{kind: ConfigMap, metadata: {namespace: %s, name: cart}, data: {ADDR: "127.0.0.1:8080"}}`
 	)
+	_, spec, _ := strings.Cut(workload, "template: {")
 	pod := `{kind: Pod, metadata: {namespace: shop, name: cart-x-1, labels: {pod-template-hash: x}, ownerReferences: [{kind: ReplicaSet, name: cart-x, controller: true}]}, ` +
-		strings.TrimSuffix(workload[strings.Index(workload, "spec: {containers"):], "}}")
+		strings.TrimSuffix(spec, "}}")
 	for _, tt := range []struct{ workload, other, flags, want, wantNot string }{
 		{workload, fmt.Sprintf(autoscaler, "shop", "70"), "", "so that the autoscaler can still add a pod", "if there is one"},
 		{pod, fmt.Sprintf(autoscaler, "shop", "70"), "", "so that the autoscaler can still add a pod", "if there is one"},

@@ -67,7 +67,8 @@ func (d *Document) check(slack *int) error {
 	if err == nil {
 		err = checkSize(d.body)
 	}
-	if err == nil && !(d.isValidJSON && d.value().isOneShallowObject()) {
+	needsNoTree := err == nil && d.isValidJSON && d.value().isOneShallowObject()
+	if err == nil && !needsNoTree {
 		budget := *slack + expansionFactor*len(d.body)
 		err = d.parse(&budget)
 		*slack = min(budget, expansionSlack)
