@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"sync"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -93,12 +92,11 @@ func restartApp(p pod) {
 
 func TestTwins(t *testing.T) {
 	t.Parallel()
-	// These mostly wait, so they all run at once rather than take turns under t.Parallel.
-	var running sync.WaitGroup
+	tests := map[string]func(*testing.T){}
 	for name, tw := range twins {
-		running.Go(func() { t.Run(name, tw.compare) })
+		tests[name] = tw.compare
 	}
-	running.Wait()
+	together(t, tests)
 }
 
 func (tw twin) manifest() string {

@@ -17,12 +17,7 @@ func TestAnAppThatWarmsUpFor27SecondsIsNotRestarted(t *testing.T) {
 	injected := inject(t, manifest(t, "testdata/warmup.yaml"))
 	start := func() pod {
 		p := pod{newNamespace(t), "warmup"}
-		// A kubelet that is younger than a probe's period delays that probe at random.
-		joined, err := time.Parse(time.RFC3339, p.kubectl("get", "nodes", "-o", "jsonpath={.items[0].metadata.creationTimestamp}"))
-		if err != nil {
-			t.Fatal(err)
-		}
-		time.Sleep(time.Until(joined.Add(11 * time.Second)))
+		p.awaitKubeletOlderThan(10 * time.Second)
 		p.apply(injected)
 		p.kubectl("wait", "--for=jsonpath={.status.phase}=Running", "pod", p.name, "--timeout=2m")
 		return p
@@ -49,4 +44,14 @@ func TestAnAppThatWarmsUpFor27SecondsIsNotRestarted(t *testing.T) {
 	if failed := p.probes(`container="app"`, "Liveness", `result="failed"`); failed == 0 {
 		t.Error("no liveness probe came during the warm-up")
 	}
+}
+
+// awaitKubeletOlderThan is for tests of timing. A kubelet that is younger than a probe's period delays it at random.
+func (ns namespace) awaitKubeletOlderThan(period time.Duration) {
+	ns.tb.Helper()
+	joined, err := time.Parse(time.RFC3339, ns.kubectl("get", "nodes", "-o", "jsonpath={.items[0].metadata.creationTimestamp}"))
+	if err != nil {
+		ns.tb.Fatal(err)
+	}
+	time.Sleep(time.Until(joined.Add(period + time.Second)))
 }

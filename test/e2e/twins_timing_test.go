@@ -1,0 +1,170 @@
+//go:build e2e
+
+package e2e_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// These twins are about when things happen. Times are read from the pod's status, in whole seconds, so that a slow
+// kubectl does not count. The probes have a longer timeoutSeconds than the default, which a busy node would make an
+// exec probe miss.
+
+func TestTimedTwins(t *testing.T) {
+	t.Parallel()
+	together(t, map[string]func(*testing.T){
+		"a crash after routine GOAWAYs":         crashAfterGoAways,
+		"a slow app that has just recovered":    slowRecovery,
+		"a hang behind a patient startup probe": hangBehindPatience,
+		"a readiness probe that waits":          readinessThatWaits,
+	})
+}
+
+// together runs subtests that mostly wait all at once, rather than in turns under t.Parallel.
+func together(t *testing.T, tests map[string]func(*testing.T)) {
+	var running sync.WaitGroup
+	for name, test := range tests {
+		running.Go(func() { t.Run(name, test) })
+	}
+	running.Wait()
+}
+
+// bothWays runs a test on a pod as it is written, and on the pod with every probe converted. app is the YAML of the
+// app's further fields, and others that of further containers.
+func bothWays(t *testing.T, app, others string, test func(t *testing.T, manifest string, converted bool)) {
+	original := withImages(strings.ReplaceAll(fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: twin}, spec: {terminationGracePeriodSeconds: 2,
+		containers: [{name: app, image: "healthbridge-example:dev", %s}, %s]}}`, app, others), "\t", " "))
+	injected := inject(t, "---\n"+original)
+	if strings.Contains(injected, "{exec:") {
+		t.Fatalf("the filter wrote:\n%s", injected)
+	}
+	together(t, map[string]func(*testing.T){
+		"exec":      func(t *testing.T) { test(t, "---\n"+original, false) },
+		"converted": func(t *testing.T) { test(t, injected, true) },
+	})
+}
+
+func startReady(t *testing.T, manifest string, longestPeriod time.Duration) pod {
+	p := pod{newNamespace(t), "twin"}
+	p.awaitKubeletOlderThan(longestPeriod)
+	p.apply(manifest)
+	p.waitFor("ready}=true")
+	return p
+}
+
+// waitFor waits for the end of a JSONPath in the app's status, and its value.
+func (p pod) waitFor(field string) {
+	p.tb.Helper()
+	p.kubectl("wait", "pod/"+p.name, "--for=jsonpath={.status.containerStatuses[0]."+field, "--timeout=170s")
+}
+
+// readyAfter returns how long the app's current process had run when the pod last turned Ready.
+func (p pod) readyAfter() time.Duration {
+	var status corev1.PodStatus
+	p.await("whether the pod is Ready", func() bool {
+		got := p.get()
+		status = got.Status
+		return isReady(got) && status.ContainerStatuses[0].State.Running != nil
+	})
+	i := slices.IndexFunc(status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady })
+	return status.Conditions[i].LastTransitionTime.Sub(status.ContainerStatuses[0].State.Running.StartedAt.Time)
+}
+
+// inTrials is for a test that a late kubelet can spoil, for the exec probe too. A fault of the bridge's fails every trial.
+func inTrials(t *testing.T, trial func() error) {
+	for n := 1; ; n++ {
+		err := trial()
+		if err == nil {
+			return
+		}
+		if t.Logf("trial %d: %v", n, err); n == 4 {
+			t.Fatal("every trial failed")
+		}
+	}
+}
+
+func crashAfterGoAways(t *testing.T) {
+	const warmUp = 25 * time.Second
+	bothWays(t, `args: [-max-idle=5s, -warm-up=25s, -services=startup],
+		startupProbe: {exec: {command: [`+plainProbe+`, -service=startup]}, periodSeconds: 2, timeoutSeconds: 10, failureThreshold: 60},
+		livenessProbe: {exec: {command: [`+plainProbe+`]}, periodSeconds: 5, timeoutSeconds: 10},
+		readinessProbe: {exec: {command: [`+plainProbe+`]}, periodSeconds: 5, timeoutSeconds: 10}`, "",
+		func(t *testing.T, manifest string, _ bool) {
+			p := startReady(t, manifest, 0)
+			time.Sleep(21 * time.Second) // for four GOAWAYs
+			p.exec("app", "app", "set", "crashed")
+			p.waitFor("restartCount}=1")
+			if after := p.readyAfter(); after < warmUp-time.Second {
+				t.Errorf("the new container was Ready after %v, during its warm-up", after)
+			}
+			p.expectRestarts(1, 0)
+		})
+}
+
+// kubelet starts the tickers of a pod's probes together, so a probe of another container with the same period tells
+// when the app's comes. The app fails one liveness probe, and recovers 0.4 s before the second, which would be its last.
+func slowRecovery(t *testing.T) {
+	const script = `tick() { nc -l -p 9000; }; app() { echo $1 | nc 127.0.0.1 50052; }
+		tick; sleep 1; app not-serving; tick; sleep 7.6; app serving; tick`
+	bothWays(t, `args: [-latency=500ms],
+		startupProbe: {exec: {command: [`+plainProbe+`, -rpc-timeout=5s]}, periodSeconds: 2, timeoutSeconds: 6, failureThreshold: 60},
+		livenessProbe: {exec: {command: [`+plainProbe+`, -rpc-timeout=5s]}, periodSeconds: 8, timeoutSeconds: 6, failureThreshold: 2}`,
+		`{name: clock, image: "busybox:stable", command: [sleep, "3600"], livenessProbe: {tcpSocket: {port: 9000}, periodSeconds: 8, failureThreshold: 1000}}`,
+		func(t *testing.T, manifest string, _ bool) {
+			inTrials(t, func() error {
+				p := startReady(t, manifest, 8*time.Second)
+				p.await("whether the pod is Ready", p.ready)
+				p.exec("clock", "sh", "-c", script)
+				p.outlive(1)
+				if failed, restarts := p.probes(`container="app"`, "Liveness", `result="failed"`), p.restarts("app"); failed != 1 || restarts != 0 {
+					return fmt.Errorf("%d liveness probes failed and the app restarted %d times, want 1 and 0", failed, restarts)
+				}
+				return nil
+			})
+		})
+}
+
+func hangBehindPatience(t *testing.T) {
+	var twin, converted time.Duration
+	bothWays(t, `startupProbe: {exec: {command: [`+plainProbe+`, -connect-timeout=60s]}, periodSeconds: 2, timeoutSeconds: 62},
+		livenessProbe: {exec: {command: [`+plainProbe+`]}, periodSeconds: 5, timeoutSeconds: 5},
+		readinessProbe: {exec: {command: [`+plainProbe+`]}, periodSeconds: 5, timeoutSeconds: 5}`, "",
+		func(t *testing.T, manifest string, isConverted bool) {
+			p := startReady(t, manifest, 0)
+			p.exec("app", "app", "set", "hung")
+			hung := time.Now()
+			p.waitFor("restartCount}=1")
+			took := p.get().Status.ContainerStatuses[0].LastTerminationState.Terminated.FinishedAt.Sub(hung)
+			t.Logf("restarted after %v", took.Round(time.Second))
+			if isConverted {
+				converted = took
+			} else {
+				twin = took
+			}
+		})
+	// A poll and its deadline are 5.5 s, and kubelet's next run may end 10 s later. The startup probe's patience is 60 s.
+	if !t.Failed() && converted > twin+30*time.Second {
+		t.Errorf("the hang lasted %v, and %v in the twin", converted, twin)
+	}
+}
+
+func readinessThatWaits(t *testing.T) {
+	bothWays(t, `args: [-listen-after=4s],
+		readinessProbe: {exec: {command: [`+plainProbe+`, -connect-timeout=10s]}, periodSeconds: 30, timeoutSeconds: 12}`, "",
+		func(t *testing.T, manifest string, _ bool) {
+			inTrials(t, func() error {
+				p := startReady(t, manifest, 30*time.Second)
+				if after, failed := p.readyAfter(), p.probes(`container="app"`, "Readiness", `result="failed"`); after > 20*time.Second || failed > 0 {
+					return fmt.Errorf("it was Ready after %v and %d failed probes, want its first probe to pass", after, failed)
+				}
+				return nil
+			})
+		})
+}
