@@ -34,6 +34,7 @@ func TestKeepAliveEndsBeforeTheTableIsFull(t *testing.T) {
 	if want := maxConnections * 4 / 5; kept != want {
 		t.Errorf("%d connections were kept alive, want %d", kept, want)
 	}
+	s.flood(maxConnections/10, start)
 	if !expectCode(t, first, start+"\r\n", 200) {
 		t.Error("the first lost its place to later ones")
 	}
