@@ -10,7 +10,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"github.com/healthbridge/healthbridge/bridge"
-	"github.com/healthbridge/healthbridge/internal/diagnosis"
+	"github.com/healthbridge/healthbridge/internal/config"
 	"github.com/healthbridge/healthbridge/internal/testing/proc"
 	"github.com/healthbridge/healthbridge/internal/testing/server"
 )
@@ -63,7 +63,7 @@ func TestDoctorReportsForPrograms(t *testing.T) {
 		words = append(words, fmt.Sprintf("--check=name=c%d,%s", i, check.keys))
 	}
 	out := proc.Run(t, words...).Expect(1).Stdout.String()
-	var report diagnosis.Report
+	var report config.Diagnosis
 	if must(t, json.Unmarshal([]byte(out), &report)); len(report.Checks) != len(checks) || strings.Count(out, "\n") != 1 {
 		t.Fatalf("it printed %s", out)
 	}

@@ -12,7 +12,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/healthbridge/healthbridge/internal/diagnosis"
+	"github.com/healthbridge/healthbridge/internal/config"
 	"github.com/healthbridge/healthbridge/internal/plugin/cluster"
 	"github.com/healthbridge/healthbridge/internal/plugin/kubelet"
 )
@@ -66,11 +66,11 @@ func (e *exam) readAnswers(ctx context.Context, c *cluster.Client, end *corev1.C
 	}
 	var last []byte
 	for line := range bytes.Lines(log) {
-		var report diagnosis.Report
+		var report config.Diagnosis
 		if last = bytes.TrimSpace(line); json.Unmarshal(line, &report) != nil || len(report.Checks) == 0 {
 			continue // a warning
 		}
-		e.answers = map[string]diagnosis.Check{}
+		e.answers = map[string]config.CheckDiagnosis{}
 		for _, check := range report.Checks {
 			if slices.Contains(e.secretive, check.Name) && check.Layer != "" {
 				check.Cause, check.Fix, check.Flags = "the cause is withheld, as the check takes a value from a Secret", e.seeLog(), nil

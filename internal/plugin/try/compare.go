@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/healthbridge/healthbridge/bridge"
-	"github.com/healthbridge/healthbridge/internal/diagnosis"
+	"github.com/healthbridge/healthbridge/internal/config"
 	"github.com/healthbridge/healthbridge/internal/injector/podspec"
 	"github.com/healthbridge/healthbridge/internal/plugin/kubelet"
 )
@@ -92,7 +92,7 @@ func (r *Report) compare(e *exam, t today) {
 
 // answerTo returns the answer that decides a probe: the first that fails it, or else the last. The planner writes
 // only strict routes, so any state but serving is a failure.
-func (e *exam) answerTo(p plannedProbe) (answer diagnosis.Check, passes, tried bool) {
+func (e *exam) answerTo(p plannedProbe) (answer config.CheckDiagnosis, passes, tried bool) {
 	tried = len(p.checks) > 0
 	for _, check := range p.checks {
 		next, asked := e.answers[check]

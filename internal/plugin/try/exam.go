@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/rand"
 
 	"github.com/healthbridge/healthbridge/internal/config"
-	"github.com/healthbridge/healthbridge/internal/diagnosis"
 	"github.com/healthbridge/healthbridge/internal/injector/plan"
 	"github.com/healthbridge/healthbridge/internal/injector/podspec"
 	"github.com/healthbridge/healthbridge/internal/injector/record"
@@ -37,7 +36,7 @@ type exam struct {
 	secretive []string
 	notTried  []string
 
-	answers map[string]diagnosis.Check
+	answers map[string]config.CheckDiagnosis
 }
 
 // plannedProbe is a conversion, with the checks that answer it.

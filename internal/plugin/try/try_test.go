@@ -17,7 +17,6 @@ import (
 
 	"github.com/healthbridge/healthbridge/bridge"
 	"github.com/healthbridge/healthbridge/internal/config"
-	"github.com/healthbridge/healthbridge/internal/diagnosis"
 	"github.com/healthbridge/healthbridge/internal/injector/plan"
 	"github.com/healthbridge/healthbridge/internal/plugin/cluster"
 	"github.com/healthbridge/healthbridge/internal/plugin/output"
@@ -145,12 +144,12 @@ func (s scene) serve(t *testing.T, w *world) {
 		if err != nil {
 			t.Error(err)
 		}
-		var report diagnosis.Report
+		var report config.Diagnosis
 		w.checks = settings.Checks
 		for _, c := range w.checks {
-			answer := diagnosis.Check{Name: c.Name, State: bridge.Serving}
+			answer := config.CheckDiagnosis{Name: c.Name, State: bridge.Serving}
 			if state, ok := s.states[c.Name[strings.LastIndex(c.Name, ".")+1:]]; ok {
-				answer = diagnosis.Check{Name: c.Name, State: state, Layer: "TLS", Cause: "doctor's cause " + c.Service, Fix: "turn TLS on", Flags: []string{"--tls"}}
+				answer = config.CheckDiagnosis{Name: c.Name, State: state, Layer: "TLS", Cause: "doctor's cause " + c.Service, Fix: "turn TLS on", Flags: []string{"--tls"}}
 			}
 			report.Checks = append(report.Checks, answer)
 		}

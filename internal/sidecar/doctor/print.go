@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/healthbridge/healthbridge/internal/config"
-	"github.com/healthbridge/healthbridge/internal/diagnosis"
 	"github.com/healthbridge/healthbridge/internal/printable"
 )
 
@@ -62,9 +61,9 @@ func (p Printer) Print(outcomes []Outcome, args []string) (well bool) {
 }
 
 func (p Printer) printJSON(outcomes []Outcome) {
-	var report diagnosis.Report
+	var report config.Diagnosis
 	for _, o := range outcomes {
-		check := diagnosis.Check{Name: o.Check.Name, Addr: o.Check.Addr.String(), State: o.State, Seconds: o.Took.Seconds()}
+		check := config.CheckDiagnosis{Name: o.Check.Name, Addr: o.Check.Addr.String(), State: o.State, Seconds: o.Took.Seconds()}
 		if step := o.Last(); step.Fix != nil {
 			check.Layer, check.Cause = string(step.Layer), printable.Escape(step.Detail)
 			check.Fix, check.Flags = step.Fix.Advice, step.Fix.Flags

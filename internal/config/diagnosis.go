@@ -1,16 +1,15 @@
-// Package diagnosis is the output of `healthbridge doctor --json`, which the kubectl plugin reads from a container's
-// log. The two may be of different releases, so a field is never renamed or removed.
-package diagnosis
+package config
 
 import "github.com/healthbridge/healthbridge/bridge"
 
-// Report is printed on one line.
-type Report struct {
-	Checks []Check `json:"checks"`
+// Diagnosis is the one line that `healthbridge doctor --json` prints, and the kubectl plugin reads from a container's
+// log. The two may be of different releases, so a field is never renamed or removed.
+type Diagnosis struct {
+	Checks []CheckDiagnosis `json:"checks"`
 }
 
-// Check is what one check found.
-type Check struct {
+// CheckDiagnosis is what one check found.
+type CheckDiagnosis struct {
 	Name string `json:"name"`
 	Addr string `json:"addr"`
 	// State is what a bridge would report.
