@@ -22,7 +22,7 @@ import (
 func TestMain(m *testing.M) {
 	// Debian keeps nginx here.
 	_ = os.Setenv("PATH", os.Getenv("PATH")+":/usr/sbin")
-	os.Exit(proc.Main(m, "healthbridge", "healthbridge-inject", "app"))
+	os.Exit(proc.Main(m, "healthbridge", "healthbridge-inject", "kubectl-healthbridge", "app"))
 }
 
 const mib = 1 << 20
