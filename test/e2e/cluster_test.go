@@ -30,7 +30,7 @@ func TestMain(m *testing.M) {
 			os.Exit(1)
 		}
 	}
-	os.Exit(proc.Main(m, "healthbridge-inject"))
+	os.Exit(proc.Main(m, "healthbridge-inject", "kubectl-healthbridge", "kubectl_complete-healthbridge"))
 }
 
 // Labels of a namespace.

@@ -35,7 +35,7 @@ func (e *evidence) failedProbe(c *model.Container, role podspec.Role, from, to t
 	case seen && probe.Kind != model.Bridged:
 		return directFinding(probe, event), true
 	case seen && event.Code == 0:
-		return finding{LostSidecar, fmt.Sprintf("it lost its sidecar, which did not answer its %s probe", role)}, true
+		return e.unanswered(probe, event, to), true
 	}
 
 	// kubelet's event has only the status code, and the bridge has the words. Without an event its last state tells.
@@ -48,6 +48,16 @@ func (e *evidence) failedProbe(c *model.Container, role podspec.Role, from, to t
 		return findingOf(states[0], fmt.Sprint("judging by the sidecar's status ", event.Code))
 	}
 	return finding{SidecarFault, fmt.Sprintf("the sidecar answered its %s probe with status %d", role, event.Code)}, seen
+}
+
+// unanswered is for a probe that got no answer from its bridge. A bridge waits for a failing app until just before
+// kubelet gives up, so on a busy node its answer can come too late, and the fault is still the app's.
+func (e *evidence) unanswered(probe *model.Probe, event kubelet.Event, to time.Time) finding {
+	last, _ := e.lastChange(probe, time.Time{}, to, func(state bridge.State) bool { return state != bridge.Unknown })
+	if f, failing := findingOf(last.State, last.Cause); failing && event.Fault == kubelet.TimedOut {
+		return f
+	}
+	return finding{LostSidecar, fmt.Sprintf("it lost its sidecar, which did not answer its %s probe", probe.Role)}
 }
 
 // statesOf returns the states in which a bridge answers with a status code, the likeliest first.

@@ -129,6 +129,18 @@ func TestTheLastLine(t *testing.T) {
 			scene{app: stopped, events: killedFor(status + "504"), log: changed(65, "app", bridge.Timeout, "no reply") + changed(66, "db", bridge.Timeout, "other") + restart},
 			"Cause: app was restarted because it hung (no reply).",
 		},
+		"a hang that the sidecar reported too late": {
+			scene{app: stopped, events: killedFor("Client.Timeout exceeded"), log: changed(65, "app", bridge.Timeout, "no reply") + restart},
+			"Cause: app was restarted because it hung (no reply).",
+		},
+		"a sidecar that is silent about a well app": {
+			scene{app: stopped, events: killedFor("Client.Timeout exceeded"), log: changed(1, "app", bridge.Serving, "") + restart},
+			"Cause: app was restarted because it lost its sidecar, which did not answer its liveness probe.",
+		},
+		"a sidecar that died while the app was starting": {
+			scene{app: stopped, events: killedFor(refused), log: changed(1, "app", bridge.Unreachable, "refused")},
+			"Cause: app was restarted because it lost its sidecar, which did not answer its liveness probe.",
+		},
 		"a log that may not be read": {
 			scene{app: stopped, events: killedFor(status + "504"), deny: "/log"}, "Cause: app was restarted because it hung (judging by the sidecar's status 504).",
 		},
