@@ -12,8 +12,8 @@ func oneOf[V any](t *rapid.T, name string, values ...V) V {
 	return rapid.SampledFrom(values).Draw(t, name)
 }
 
-func seconds(t *rapid.T, name string, values ...time.Duration) time.Duration {
-	return oneOf(t, name, values...) * second
+func seconds(t *rapid.T, name string, values ...int) time.Duration {
+	return time.Duration(oneOf(t, name, values...)) * second
 }
 
 // upTo draws a multiple of 50 ms.

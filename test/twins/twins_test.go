@@ -37,7 +37,9 @@ func TestGeneratedTwins(t *testing.T) {
 		}
 		pairs := s.play(t, c)
 		if err := counts.judge(s, pairs); err != nil && strings.Contains(err.Error(), *only) {
-			rt.Fatalf("%v\n%s", err, describe(s, c, pairs))
+			// rapid shrinks only a failure that repeats to the letter, and grpc-go jitters a connection's age.
+			rt.Logf("%v\n%s", err, describe(s, c, pairs))
+			rt.Fatal("the converted pod differs from its twin")
 		}
 	})
 	t.Logf("%d twins: %d restarts, %d later lives, %d lasting faults, %d failed runs", counts.twins, counts.restarts, counts.laterLives, counts.lastingFaults, counts.failedRuns)
@@ -54,9 +56,10 @@ func TestGeneratedTwins(t *testing.T) {
 }
 
 func describe(s scenario, c conversion, pairs []pair) string {
-	text := fmt.Sprintf("%vthe sidecar: %s\n", s, strings.Join(c.args, " "))
+	var text strings.Builder
+	fmt.Fprintf(&text, "%vthe sidecar: %s\n", s, strings.Join(c.args, " "))
 	for i, p := range pairs {
-		text += fmt.Sprintf("life %d of the twin: %v\nlife %[1]d converted: %[3]v\n", i+1, p.twin, p.converted)
+		fmt.Fprintf(&text, "life %d of the twin: %v\nlife %[1]d converted: %[3]v\n", i+1, p.twin, p.converted)
 	}
-	return text
+	return text.String()
 }
