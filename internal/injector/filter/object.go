@@ -21,8 +21,11 @@ var recordPath = patch.Path{"metadata", "annotations", record.Annotation}
 // Concerns is false only for an object whose plan would be empty. It costs far less than that plan.
 func Concerns(object manifest.Object) bool {
 	return object.MayHold(func(text string) bool {
+		if strings.Contains(text, "exec") {
+			return true
+		}
 		lower := strings.ToLower(text)
-		return strings.Contains(text, "exec") || strings.Contains(lower, plan.SidecarName) || execprobe.Mentions(lower)
+		return strings.Contains(lower, plan.SidecarName) || strings.Contains(lower, "grpc") && execprobe.Mentions(lower)
 	})
 }
 

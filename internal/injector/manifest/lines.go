@@ -7,7 +7,7 @@ import (
 
 // cutLine returns the first line of text without its end, and the length with it. A line ends in LF, CRLF or CR.
 func cutLine(text []byte) (line []byte, length int) {
-	end := bytes.IndexAny(text, "\r\n")
+	end := indexLineEnd(text)
 	switch {
 	case end < 0:
 		return text, len(text)
@@ -16,6 +16,16 @@ func cutLine(text []byte) (line []byte, length int) {
 	default:
 		return text[:end], end + 1
 	}
+}
+
+// indexLineEnd is bytes.IndexAny without the set that it builds for each call, which costs more than a short line.
+func indexLineEnd(text []byte) int {
+	for i, b := range text {
+		if b == '\n' || b == '\r' {
+			return i
+		}
+	}
+	return -1
 }
 
 func countLines(text []byte) int {

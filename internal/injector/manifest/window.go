@@ -94,7 +94,7 @@ func (w *window) take(n int) []byte {
 func (w *window) lineAt(offset, most int) []byte {
 	end := offset
 	for end-offset <= most && w.has(end) {
-		if i := bytes.IndexAny(w.text[end:], "\r\n"); i >= 0 {
+		if i := indexLineEnd(w.text[end:]); i >= 0 {
 			w.has(end + i + 1) // the other half of a CRLF
 			_, length := cutLine(w.text[end+i:])
 			return w.text[offset : end+i+length]
