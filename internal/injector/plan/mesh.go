@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -36,20 +37,24 @@ func meshBuiltOnIt(p *planner) error {
 
 // keepNativeFromMesh rules out a grpc probe that would not reach the app.
 func keepNativeFromMesh(p *planner, c *candidate) error {
-	if c.Exec == nil || !p.options.PreferNative || c.notNative != nil {
+	if c.Exec == nil || !p.options.PreferNative {
 		return nil
 	}
 	port := c.Calls[0].Port
-	if c.notNative = p.meshBlocks(mesh.GRPC, port); c.notNative == nil && c.Container.Init {
-		c.notNative = p.meshBlocks(mesh.InitContainerHTTP, port)
+	c.notNative = cmp.Or(c.notNative, p.meshBlocks(mesh.GRPC, port))
+	if c.Container.Init {
+		c.notNative = cmp.Or(c.notNative, p.meshBlocks(mesh.InitContainerHTTP, port))
 	}
 	return nil
 }
 
 // leaveInitProbesInMesh leaves a native sidecar's probe where only those of plain containers are let through.
 func leaveInitProbesInMesh(p *planner, c *candidate) error {
-	if !c.Container.Init || len(p.meshes()) == 0 || p.prepareSidecar() != nil {
+	if !c.Container.Init || len(p.meshes()) == 0 {
 		return nil
+	}
+	if err := p.prepareSidecar(); err != nil { // that chooses the port
+		return err
 	}
 	return p.meshBlocks(mesh.InitContainerHTTP, p.listener.port)
 }
