@@ -90,7 +90,7 @@ func TestAHelmReleaseFromAdoptionToUndo(t *testing.T) {
 	o.shell("helm install cart ./chart --wait")
 	o.expect("exec", "")
 	original := o.template()
-	if row := regexp.MustCompile(o.name + ` +Deployment/cart +grpc-exec .* converts 2`); !row.MatchString(o.run("audit").Stdout.String()) {
+	if row := regexp.MustCompile(o.name + ` +Deployment/cart +grpc-exec .* converts 2`); !row.MatchString(o.run("inject audit").Stdout.String()) {
 		t.Errorf("audit has no row like %s", row)
 	}
 
