@@ -95,6 +95,8 @@ func TestAnImageThatMayBeAnEarlierReleasesGetsNothingNew(t *testing.T) {
 	for want, s := range map[string]sample{
 		"has no --any-status":      {container: shellProbe("-addr=:80 -any-status")},
 		"has no --confirm-timeout": {metadata: annotated("args", "--confirm-timeout=2s")},
+		"has no route /livez-str":  meshed(consul),
+		"has no route /readyz/":    {container: shellProbe("-addr=:80 && grpc_health_probe -addr=:81")},
 	} {
 		s.flags = "--image=healthbridge:c826d85"
 		expectNote(t, s.plan(t), plan.Left, want)
