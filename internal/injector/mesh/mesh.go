@@ -19,7 +19,7 @@ type Probe string
 // The kinds that meshes treat differently.
 const (
 	HTTP              Probe = "an httpGet probe"
-	HTTPWithQuery     Probe = "a query in a probe's path"
+	HTTPQuery         Probe = "a query in a probe's path"
 	InitContainerHTTP Probe = "a native sidecar's probe"
 	GRPC              Probe = "a grpc probe"
 )

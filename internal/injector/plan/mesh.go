@@ -80,7 +80,7 @@ func fitMesh(p *planner) error {
 
 // strictSpelling says how a liveness probe asks to be strict. A mesh rewrites a probe even if its port is excluded.
 func (p *planner) strictSpelling() route.Spelling {
-	if slices.ContainsFunc(p.meshes(), func(m mesh.Member) bool { return !m.Passes(mesh.HTTPWithQuery) }) {
+	if slices.ContainsFunc(p.meshes(), func(m mesh.Member) bool { return !m.Passes(mesh.HTTPQuery) }) {
 		return route.InPath
 	}
 	return route.InQuery
