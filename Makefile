@@ -105,7 +105,7 @@ TWINS ?= 100000
 # The seed of the twins; 0 picks a new one.
 SEED ?= 0
 soak: ## TWINS generated pods beside their twins; POLLS polls of a misbehaving app, with misbehaving clients
-	GOGC=400 $(SUITE) -tags $(TAGS) -timeout 0 -cpu 1 -v ./test/twins -run Generated -rapid.seed $(SEED) -rapid.checks $(TWINS)
+	GOGC=400 $(SUITE) -tags $(TAGS) -timeout 0 -v ./test/twins -run Generated -rapid.seed $(SEED) -rapid.checks $(TWINS)
 	$(SUITE) -tags $(TAGS),soak -v ./test/soak -polls $(POLLS)
 
 FUZZTIME ?= 2m

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"runtime"
 	"testing"
 	"time"
 
@@ -19,6 +20,8 @@ import (
 var nameServer *server.DNS
 
 func TestMain(m *testing.M) {
+	// The race detector crashes if two threads fire a fake clock's timers at once (golang/go#78156).
+	runtime.GOMAXPROCS(1)
 	var err error
 	if nameServer, err = server.StartDNS(); err != nil {
 		fmt.Fprintln(os.Stderr, err)

@@ -10,6 +10,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -18,6 +19,8 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	// The race detector crashes if two threads fire a fake clock's timers at once (golang/go#78156).
+	runtime.GOMAXPROCS(1)
 	// The command line is parsed later, so -rapid.seed=0 still asks for new cases, and -rapid.checks for more.
 	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "300"), flag.Set("rapid.nofailfile", "true")); err != nil {
 		panic(err)
