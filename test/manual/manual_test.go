@@ -30,7 +30,11 @@ func helps(t *testing.T) map[string]string {
 	for program, subcommands := range commands {
 		for _, subcommand := range append([]string{""}, subcommands...) {
 			words := strings.Fields(program + " " + subcommand)
-			p := proc.Run(t, append(words, "--help")...).Expect(0)
+			code := 0
+			if subcommand == "probe" { // for which 0 means SERVING
+				code = 1
+			}
+			p := proc.Run(t, append(words, "--help")...).Expect(code)
 			texts[strings.Join(words, " ")] = p.Stdout.String() + p.Stderr.String()
 		}
 	}
