@@ -25,6 +25,19 @@ func TestAChartsValuesAreNamedByTheirFile(t *testing.T) {
 	}
 }
 
+func TestAnAnnotatedProbeIsNotPassedOverWhereItsPodCannotBeRead(t *testing.T) {
+	const object = `{kind: %s, metadata: {name: a, annotations: {healthbridge/probe.app: "--addr=:80"}}, spec: {containers: [{name: app, image: app,
+  ports: [{containerPort: %s}], readinessProbe: {exec: {command: [shop, check]}}, livenessProbe: {tcpSocket: {port: 80}}}]}}`
+	for want, text := range map[string]string{
+		"leaves 1: the injector does not know where this kind keeps its pod": fmt.Sprintf(object, "POD", "80"),
+		"containerPort": fmt.Sprintf(object, "Pod", `"80"`),
+	} {
+		if got := table(t, rowsOf(t, "in", text)); !strings.Contains(got, want) || !strings.Contains(got, "leaves 1") {
+			t.Errorf("got %q, want %q in it", got, want)
+		}
+	}
+}
+
 func TestEveryExecProbeHasItsRiskAndItsWayOut(t *testing.T) {
 	const (
 		subcommand = `{exec: {command: [shop, grpc-health-check, -p, "7070"]}%s}`
@@ -75,7 +88,8 @@ func TestWhatIsAroundAPodCountsWhereverItStands(t *testing.T) {
 		{pod, fmt.Sprintf(autoscaler, "shop", "70"), "", "so that the autoscaler can still add a pod", "if there is one"},
 		{workload, fmt.Sprintf(autoscaler, "shop", "90"), "", "leaves 1: with a sidecar, its autoscaler would never add a pod", "converts"},
 		{workload, fmt.Sprintf(autoscaler, "bank", "70"), "", "converts 1", "autoscaler"},
-		{workload, fmt.Sprintf(autoscaler, "shop", "$TARGET"), "", "an autoscaler on utilisation, if there is one", "leaves"},
+		{workload, fmt.Sprintf(autoscaler, "shop", "$TARGET"), "", "its autoscaler cannot be read", "if there is one"},
+		{workload, fmt.Sprintf(autoscaler, "shop", `"70"`), "", "targetCPUUtilizationPercentage", "leaves"},
 		{workload, fmt.Sprintf(configMap, "shop"), "--prefer-native", "converts 1", "no sidecar"},
 		{workload, fmt.Sprintf(configMap, "bank"), "--prefer-native", "converts 1, with no sidecar", "leaves"},
 	} {

@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/healthbridge/healthbridge/internal/injector/execprobe"
+	"github.com/healthbridge/healthbridge/internal/injector/filter"
 	"github.com/healthbridge/healthbridge/internal/injector/manifest"
 	"github.com/healthbridge/healthbridge/internal/injector/model"
 	"github.com/healthbridge/healthbridge/internal/injector/patch"
@@ -67,7 +67,7 @@ func readSample(o manifest.Object) *sample {
 			s.record, s.settings = &Record{r.Injector, r.Settings["image"], r.Webhook}, fmt.Sprint(r.Settings)
 		}
 	} else {
-		mentioned := o.MayHold(execprobe.Mentions) && len(o.FindProbes(execprobe.Mentions)) > 0
+		mentioned := len(filter.FindOurProbes(o)) > 0
 		if !mentioned && errors.Is(unreadable, manifest.ErrNoPod) {
 			return nil
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/healthbridge/healthbridge/internal/injector/execprobe"
 	"github.com/healthbridge/healthbridge/internal/injector/manifest"
+	"github.com/healthbridge/healthbridge/internal/injector/model"
 	"github.com/healthbridge/healthbridge/internal/injector/patch"
 	"github.com/healthbridge/healthbridge/internal/injector/plan"
 	"github.com/healthbridge/healthbridge/internal/injector/record"
@@ -39,7 +40,7 @@ func PlanFor(object manifest.Object, options plan.Options, surround func(*plan.P
 		unreadable = errors.New("the injector does not know where this kind keeps its pod; the webhook converts the pods that it creates")
 	}
 	if unreadable != nil {
-		for _, path := range object.FindProbes(execprobe.Mentions) {
+		for _, path := range FindOurProbes(object) {
 			planned.Notes = append(planned.Notes, plan.Note{Outcome: plan.Left, Path: path, Text: unreadable.Error()})
 		}
 		if len(planned.Notes) == 0 && object.Field(recordPath) != nil {
@@ -53,6 +54,16 @@ func PlanFor(object manifest.Object, options plan.Options, surround func(*plan.P
 	}
 	planned.Notes = append(planned.Notes, otherUses(object)...)
 	return planned
+}
+
+// FindOurProbes is for an object whose pod cannot be read. It returns the probes that name a client of the health
+// service and, if an annotation says what some probe asks, every exec probe.
+func FindOurProbes(object manifest.Object) []patch.Path {
+	annotated := object.MayHold(func(text string) bool { return strings.Contains(text, model.ProbeAnnotation) })
+	if !annotated && !object.MayHold(execprobe.Mentions) {
+		return nil
+	}
+	return object.FindProbes(func(text string) bool { return execprobe.Mentions(text) || annotated && text == "exec" })
 }
 
 func planUninject(object manifest.Object) plan.Plan {

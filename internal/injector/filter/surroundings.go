@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -19,6 +20,8 @@ type Surroundings struct {
 	namespaces  byNamespace[metav1.ObjectMeta]
 	configMaps  map[string]byNamespace[plan.ConfigMap]
 	autoscalers map[scaled]byNamespace[plan.Autoscaler]
+	// autoscalerErrors say why the other autoscalers could not be read.
+	autoscalerErrors map[scaled]byNamespace[error]
 }
 
 // scaled is the target of an autoscaler.
@@ -47,6 +50,7 @@ func ReadSurroundings(files ...manifest.File) (Surroundings, error) {
 func (s *Surroundings) Add(object manifest.Object) error {
 	if s.configMaps == nil {
 		s.configMaps, s.autoscalers = map[string]byNamespace[plan.ConfigMap]{}, map[scaled]byNamespace[plan.Autoscaler]{}
+		s.autoscalerErrors = map[scaled]byNamespace[error]{}
 	}
 	switch object.Kind {
 	case "LimitRange":
@@ -67,8 +71,12 @@ func (s *Surroundings) Add(object manifest.Object) error {
 			s.configMaps[object.Name] = s.configMaps[object.Name].with(object.Namespace, c)
 		}
 	case "HorizontalPodAutoscaler":
-		if a, err := plan.ReadAutoscaler(object.Field(nil)); err == nil {
-			target := scaled{a.Kind, a.Workload}
+		var ref autoscalingv2.CrossVersionObjectReference
+		_ = manifest.Decode(object, patch.Path{"spec", "scaleTargetRef"}, &ref) // likewise
+		target := scaled{ref.Kind, ref.Name}
+		if a, err := plan.ReadAutoscaler(object.Field(nil)); err != nil {
+			s.autoscalerErrors[target] = s.autoscalerErrors[target].with(object.Namespace, err)
+		} else {
 			s.autoscalers[target] = s.autoscalers[target].with(object.Namespace, a)
 		}
 	}
@@ -79,6 +87,7 @@ func (s *Surroundings) Add(object manifest.Object) error {
 func (s *Surroundings) Surround(pod *plan.Pod, namespace, kind, name string) {
 	pod.LimitRanges = s.limitRanges.of(namespace)
 	pod.Autoscalers = s.autoscalers[scaled{kind, name}].of(namespace)
+	pod.AutoscalerErrors = s.autoscalerErrors[scaled{kind, name}].of(namespace)
 	// An input with some autoscalers is taken to have them all.
 	pod.AutoscalersHidden = len(s.autoscalers) == 0 && slices.Contains([]string{"Deployment", "StatefulSet", "ReplicaSet", "ReplicationController", "Rollout"}, kind)
 	if found := s.namespaces.of(namespace); len(found) > 0 {

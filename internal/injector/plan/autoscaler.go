@@ -43,6 +43,9 @@ func fitAutoscalers(p *planner) error {
 		return fmt.Errorf("with a sidecar, its autoscaler would never add a pod: %w; %s, or lower its target", err, useContainerResource)
 	}
 	p.resources = fitted
+	for _, err := range p.pod.AutoscalerErrors {
+		p.noteAutoscaler("its autoscaler cannot be read, so the sidecar is not sized for it: %v; write that value as the API server takes it", err)
+	}
 	for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
 		request, share := fitted.Requests[name], p.limits.Share(spec, fitted, name)
 		_, scales := p.thresholds[name]
@@ -72,7 +75,7 @@ func (p *planner) noteAutoscaler(format string, args ...any) {
 
 // mayHaveAutoscaler is true if the pod may have one that the planner was not given.
 func (p *Pod) mayHaveAutoscaler() bool {
-	if len(p.Autoscalers) > 0 {
+	if len(p.Autoscalers)+len(p.AutoscalerErrors) > 0 {
 		return false
 	}
 	owner := metav1.GetControllerOfNoCopy(&p.ObjectMeta)

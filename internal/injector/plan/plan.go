@@ -53,6 +53,8 @@ type Pod struct {
 	NamespaceMeta metav1.ObjectMeta
 	// Autoscalers are those that scale the pod's workload.
 	Autoscalers []Autoscaler
+	// AutoscalerErrors say why others that scale it could not be read.
+	AutoscalerErrors []error
 	// AutoscalersHidden is true if the workload is of a kind that scales, and may have an autoscaler that the caller
 	// cannot see. At admission the planner works that out by itself.
 	AutoscalersHidden bool
