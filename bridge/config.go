@@ -62,8 +62,8 @@ type Check struct {
 	Interval time.Duration
 	// Timeout is one deadline for the dial, the handshake and the RPC. Credentials and name lookups do not spend it.
 	Timeout time.Duration
-	// ReplyTimeout, if set, is a deadline for the RPC alone, within Timeout. A request that is about to fail then
-	// waits for a poll of its own even while an older one hangs.
+	// ReplyTimeout, if set, is a deadline for the RPC alone, within Timeout. While the check fails, each poll then
+	// makes a new connection, and a request waits for a poll of its own even while an older one hangs.
 	ReplyTimeout time.Duration
 	// ConfirmTimeout is how long a request that is about to fail may wait for the app to be asked again. Keep it a
 	// little under the caller's own timeout.

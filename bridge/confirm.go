@@ -85,7 +85,7 @@ func (q *inquiry) pursue(now time.Time, fails func(verdict) bool) (recorded <-ch
 // with mu held.
 func (q *inquiry) waitingEnds(now time.Time) time.Time {
 	deadline, fresh := q.arrived.Add(q.ConfirmTimeout), q.arrived.Add(-freshFor)
-	confirmed := !q.seen.withdrawn && !q.seen.began.Before(fresh) && !q.mayBePaused(fresh)
+	confirmed := !q.seen.withdrawn && !q.seen.began.Before(fresh)
 	oldest, newest := q.inFlight.oldest, q.inFlight.newest
 	hung := now.Sub(oldest) >= q.ConfirmTimeout
 	switch {
@@ -104,12 +104,6 @@ func (q *inquiry) waitingEnds(now time.Time) time.Time {
 	default:
 		return earliest(deadline, newest.Add(q.ConfirmTimeout))
 	}
-}
-
-// mayBePaused says whether ReplyTimeout ran out on a connection that is older than the request. A caller that dialled
-// for itself would have sat out a pause of the whole process in its handshake, with that deadline still unspent.
-func (q *inquiry) mayBePaused(fresh time.Time) bool {
-	return q.ReplyTimeout > 0 && q.seen.state == Timeout && !q.seen.unconnected && q.seen.dialled.Before(fresh)
 }
 
 func (q *inquiry) awaitsListener() bool { return q.ConnectWait > 0 && q.seen.unconnected }

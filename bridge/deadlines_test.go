@@ -244,6 +244,17 @@ func TestAPauseOfTheAppSpendsTheWaitToConnectAndNotTheReplys(t *testing.T) {
 		app.OnCheck(server.Hang)
 		stallFor(4 * time.Second)
 		time.AfterFunc(4*time.Second, func() { app.OnCheck(nil) })
-		b.expectAfter(5*time.Second, "/readyz", 200)
+		b.expectAfter(4*time.Second, "/readyz", 200)
+	})
+}
+
+func TestAReplyTimeoutCostsADialForEachPollOnlyWhileTheCheckFails(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, app *server.Server, target bridge.Target) {
+		run(t, bridge.Check{Target: target, Interval: time.Second, ReplyTimeout: time.Second, MaxConnectionAge: never})
+		pass(5 * time.Second)
+		expectCount(t, "connections while it passes", &app.Connections, 1)
+		app.Set("", server.NotServing)
+		pass(3 * time.Second)
+		expectCount(t, "connections after three polls that fail", &app.Connections, 3)
 	})
 }

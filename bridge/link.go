@@ -28,9 +28,10 @@ func (p *process) isGone() bool {
 type sharedConn struct {
 	*Conn
 	process *process
-	dialled time.Time
-	holders atomic.Int32
-	watched atomic.Bool
+	// replaceAt is the time from which a poll needs a new one. Its link's mu guards it.
+	replaceAt time.Time
+	holders   atomic.Int32
+	watched   atomic.Bool
 	// quiet says that the server has nothing more to send: the connection is plaintext, and every RPC was answered.
 	quiet atomic.Bool
 }
@@ -78,7 +79,16 @@ func newLink(running context.Context, check Check) *link {
 func (l *link) dialDue(began time.Time) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.conn == nil || l.conn.Lost() || began.Sub(l.conn.dialled) >= l.check.MaxConnectionAge
+	return l.conn == nil || l.conn.Lost() || !began.Before(l.conn.replaceAt)
+}
+
+// expire has the next poll replace the connection, as if that had reached its age.
+func (l *link) expire() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.conn != nil {
+		l.conn.replaceAt = time.Time{}
+	}
 }
 
 // acquire returns a connection for a poll that began at this time. The caller releases it.
@@ -144,7 +154,7 @@ func (l *link) redial(ctx context.Context, began time.Time) (*sharedConn, *Error
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	conn := &sharedConn{Conn: dialled, process: l.process, dialled: began}
+	conn := &sharedConn{Conn: dialled, process: l.process, replaceAt: began.Add(l.check.MaxConnectionAge)}
 	conn.holders.Store(2)
 	conn.quiet.Store(l.check.Target.TLS == nil && l.check.Target.Credentials == nil)
 	l.conn = conn

@@ -28,8 +28,6 @@ type result struct {
 	from *process
 	// unconnected says that the server could not be connected to, so no RPC was sent.
 	unconnected bool
-	// dialled is when the RPC's connection was made, or zero.
-	dialled time.Time
 }
 
 // attempt is the outcome of one try at an RPC.
@@ -52,7 +50,7 @@ func (p *poller) poll(ctx context.Context, began time.Time) result {
 	end := time.Now()
 	r := result{state: Serving, began: began, at: end, latency: end.Sub(start)}
 	if last.conn != nil {
-		r.expiries, r.dialled = last.conn.expiries, last.conn.dialled
+		r.expiries = last.conn.expiries
 	}
 	late := end.Sub(last.deadline)
 	if late > 0 {

@@ -118,6 +118,11 @@ func (p *poller) start(ctx context.Context) {
 		p.flights[1].cancel()
 		p.flights = slices.Delete(p.flights, 1, 2)
 	}
+	// Any poll of a failing check may be the one that a request waits for. A caller that dialled for itself would sit out
+	// a pause of the whole process in its handshake, with the reply's deadline still unspent.
+	if p.ReplyTimeout > 0 && !p.asOf(time.Now()).passes() {
+		p.link.expire()
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	f := &flight{began: time.Now(), cancel: cancel}
 	p.flights = append(p.flights, f)

@@ -190,6 +190,16 @@ func TestAFrozenAppHasTheTimeToConnect(t *testing.T) {
 	}
 }
 
+// The pause and the Check together outlast -rpc-timeout, and timeoutSeconds leaves no time for a second try.
+func TestASlowCheckAfterAPauseHasItsWholeDeadline(t *testing.T) {
+	p := usual(liveness, func(p *probe) {
+		p.rpcTimeout, p.timeout, p.failures, p.initialDelay = 1500*ms, 2*second, 1, 5*second
+	})
+	expectNoRestart(t, compare(t, scenario{probes: []probe{p}, lives: []life{lifeOf(
+		phase{health: notServing, lasts: 10 * second}, phase{health: frozen, lasts: p.offset + 700*ms}, phase{serving, 20 * second, second},
+	)}}))
+}
+
 func TestUnansweredChecksCrowdOutNoNewOne(t *testing.T) {
 	p := usual(startup, func(p *probe) { p.rpcTimeout, p.period, p.failures = 20*second, second, 11 })
 	expectNoRestart(t, compare(t, scenario{probes: []probe{p}, lives: []life{lifeOf(phase{health: hung, lasts: 9500 * ms}, phase{health: serving, lasts: 5 * second})}}))
