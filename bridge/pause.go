@@ -90,17 +90,20 @@ func (w stopwatch) until(deadline time.Time) time.Duration {
 func (m *pauseMeter) withTimeout(parent context.Context, timeout time.Duration) (_ context.Context, cancel func()) {
 	inner, end := context.WithCancelCause(parent)
 	ctx := &pausableContext{Context: inner, parent: parent, watch: m.start(), deadline: time.Now().Add(timeout)}
-	ctx.timer = time.AfterFunc(maxDuration, func() {
+	// Each wait has a timer of its own. A timer that has been reset wakes the process at its deadline even if it was
+	// stopped before, and that would cost a twentieth of the bridge's CPU.
+	var expire func()
+	expire = func() {
 		if left := ctx.watch.until(ctx.deadline); left > 0 && inner.Err() == nil {
-			ctx.timer.Reset(left)
+			time.AfterFunc(left, expire)
 		} else {
 			end(context.DeadlineExceeded)
 		}
-	})
-	ctx.timer.Reset(timeout) // only now, since the function reads ctx.timer
+	}
+	timer := time.AfterFunc(timeout, expire)
 	return ctx, func() {
 		end(nil)
-		ctx.timer.Stop()
+		timer.Stop()
 		ctx.watch.stop()
 	}
 }
@@ -110,7 +113,6 @@ type pausableContext struct {
 	parent   context.Context
 	watch    stopwatch
 	deadline time.Time
-	timer    *time.Timer
 }
 
 // Deadline returns the deadline as it stands now. gRPC passes it on to the server.
