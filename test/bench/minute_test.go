@@ -7,6 +7,9 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -44,10 +47,25 @@ type step struct {
 // variant is one way to run the bridge, with a sample of each figure for each round.
 type variant struct {
 	name    string
-	command []string
+	program string
 	// isImage says that it runs as in a pod: with the settings of the image, and with the sidecar's own liveness probe.
 	isImage     bool
 	cpu, memory []float64 // in milliseconds a minute, and in MiB
+}
+
+// command returns the command of one round, which runs a copy of the program of its own. Two copies of one build can
+// differ by 5% in CPU, so rounds that shared a file would all be off in the same direction.
+func (v *variant) command(b *testing.B) []string {
+	path, err := exec.LookPath(v.program)
+	must(b, err)
+	content, err := os.ReadFile(path)
+	must(b, err)
+	path = filepath.Join(b.TempDir(), "healthbridge")
+	must(b, os.WriteFile(path, content, 0o700))
+	if v.isImage {
+		return []string{"GOMAXPROCS=1", path, "--supervise"}
+	}
+	return []string{path}
 }
 
 // This is the whole cost of a pod with default liveness and readiness probes, whose sidecar has the arguments that the
@@ -65,9 +83,9 @@ func BenchmarkCPUPerMinute(b *testing.B) {
 	)
 	app := startApp(b)
 	probed, sidecar := converted(b, app)
-	alone := &variant{name: "healthbridge", command: []string{"healthbridge"}}
-	image := &variant{name: "as in a pod", command: []string{"GOMAXPROCS=1", "healthbridge", "--supervise"}, isImage: true}
-	other := &variant{name: "the other build", command: []string{*otherBuild}}
+	alone := &variant{name: "healthbridge", program: "healthbridge"}
+	image := &variant{name: "as in a pod", program: "healthbridge", isImage: true}
+	other := &variant{name: "the other build", program: *otherBuild}
 	variants := []*variant{alone, image}
 	if *otherBuild != "" {
 		variants = append(variants, other)
@@ -90,10 +108,11 @@ func BenchmarkCPUPerMinute(b *testing.B) {
 			ask := func(probe *corev1.Probe) func() {
 				return func() { endpoint{bridge.Process, bridge.addr, probe.HTTPGet.Path}.expect(b, 200, "ok") }
 			}
+			command := slices.Concat(v.command(b), sidecar.Args)
 			polls, probes := slots(2+2*i), slots(3+2*i)
 			steps = append(steps,
 				step{polls, func() {
-					bridge = serving(proc.StartBridgeCommand(b, proc.Command(slices.Concat(v.command, sidecar.Args)...)))
+					bridge = serving(proc.StartBridgeCommand(b, proc.Command(command...)))
 				}},
 				step{cycle + polls, func() { bridge.cpuPerProbe(b, 2000, "ok") }},
 				step{warmUp, func() { before = bridge.CPU() }},
