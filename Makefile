@@ -64,9 +64,12 @@ install: build ## copy the binaries to DESTDIR/PREFIX/bin
 demo: $(BIN)/healthbridge $(BIN)/app ## show /healthz following an app through its failures
 	@$(AS_RELEASED) go run ./examples/demo $(BIN)
 
+# Many tests spend their time waiting, so two packages run on each core. By default, the race detector would also make
+# each package sleep for a second before it exits.
+test: export GORACE = atexit_sleep_ms=0
 test: ## unit, property and process tests, with the race detector
 	@status=0; for module in $(MODULES); do \
-		go test -C $$module -trimpath -tags $(TAGS) -vet=off -count=1 $(RACE) $(TESTFLAGS) ./... || status=1; \
+		go test -C $$module -p $$((2 * $$(getconf _NPROCESSORS_ONLN))) -trimpath -tags $(TAGS) -vet=off -count=1 $(RACE) $(TESTFLAGS) ./... || status=1; \
 	done; exit $$status
 
 # golangci-lint finds cached results by content but stores absolute paths, so with a shared cache it applies
