@@ -46,8 +46,8 @@ Exit codes: 0 serving, 1 bad arguments or files, 2 no connection, 3 the RPC fail
 func doctorHelp() string {
 	return `Usage: healthbridge doctor [flags]
 
-Tries each step of a check in turn: the name, the connection, TLS, HTTP/2 and the call. It stops at the first step
-that fails, and says how to fix it. It also finds out whether another program holds the --listen address.
+Tries each step of a check in turn: the DNS lookup, the connection, TLS, HTTP/2 and the call. It stops at the first
+step that fails, and says how to fix it. It also finds out whether another program holds the --listen address.
 
 It takes the bridge's flags and variables (see healthbridge --help), and contacts only the servers that they name.
 When it is run with no flags in a bridge's container, it uses the flags of that bridge.
@@ -64,9 +64,11 @@ Examples:
 func statusHelp() string {
 	return `Usage: healthbridge status [URL] [flags]
 
-Asks a running bridge for the route in the URL, or else for /healthz, and shows its checks and their recent changes.
-Without a URL, it asks the address in HEALTHBRIDGE_LISTEN, or else http://localhost:8086. The --tls-* flags are for a
-bridge that listens on HTTPS, and "the server" in their help is that bridge.
+Asks a running bridge for the route in the URL, and shows the bridge's checks and their recent changes. If the URL has
+no path, the route is /healthz. Without a URL, it uses the address in HEALTHBRIDGE_LISTEN. If that variable is not set,
+it uses http://localhost:8086.
+
+The --tls-* flags are for a bridge that listens on HTTPS, and "the server" in their help is that bridge.
 
 Exit codes: 0 the route passes, 1 it fails or the bridge does not answer, 2 bad flags.
 

@@ -30,7 +30,7 @@ func (d *Doctor) flags() *pflag.FlagSet {
 	fs := newFlagSet()
 	addFlag(fs, "env-file", path(&d.EnvFile), "Take the variables from a service's settings file, and none from the shell.")
 	addFlag(fs, "settings-only", onOff(&d.SettingsOnly), "Only find out whether a bridge would start, without contacting the app.")
-	addFlag(fs, "lines-only", onOff(&d.LinesOnly), "Only find out whether each line of --env-file takes effect as it is written. The systemd units run this.")
+	addFlag(fs, "lines-only", onOff(&d.LinesOnly), "Only check --env-file for lines that would be ignored or misread, such as a comment after a value.\nThe systemd units run this check.")
 	addFlag(fs, "json", onOff(&d.JSON), "Print each check's state, cause and fix as one line of JSON.")
 	addFlag(fs, "repeat", count(&d.Repeat, 1), "Ask each check this many times (at most 100), each time on a new connection, and report every answer.\nA check that times out is not asked again.")
 	return fs

@@ -39,7 +39,7 @@ func (s *Status) flags(d *draft) *pflag.FlagSet {
 	addFlag(fs, "env-file", path(&s.envFile), "Ask the bridge that this settings file describes. It cannot be used together with a URL.")
 	addFlag(fs, "wait", duration(&s.Wait, 0, day), "Keep asking until the answer passes, for at most this long.")
 	addFlag(fs, "draining", onOff(&s.Draining), "Pass only if the bridge is draining, whatever the app's state.")
-	addFlag(fs, "q", onOff(&s.Quiet), "Print nothing, except for the last cause when --wait runs out.")
+	addFlag(fs, "q", onOff(&s.Quiet), "Print nothing. If --wait runs out, print only why the last attempt failed.")
 	addFlag(fs, "json", onOff(&s.JSON), "Print /status as JSON.")
 	addFlag(fs, "timeout", duration(&s.Timeout, time.Millisecond, day), "How long the bridge may take to answer.")
 	fs.AddFlagSet(d.flags(func(f Flag) bool { return strings.HasPrefix(f.Name, "tls-") })) // the server is then the bridge

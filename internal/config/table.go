@@ -52,7 +52,7 @@ var table = []Flag{
 	{
 		Name: "expect", Scope: Call, Example: "1=1",
 		group: groupHealthy,
-		help:  "Pass only if the reply of --method has this value, such as 1=true or 1.2=30. An absent field is zero\nor empty, and a repeated field matches if any element does. Without it, the reply is not read.",
+		help:  "Pass only if the reply of --method has this value, such as 1=true or 1.2=30. A field that is missing\nfrom the reply counts as zero or empty. A repeated field matches if any of its elements does.\nWithout this flag, the content of the reply is not read.",
 		bind:  func(d *draft) value { return clearableList(&d.target.Expect, "FIELD=VALUE", protofield.Parse) },
 	},
 	{
@@ -62,7 +62,7 @@ var table = []Flag{
 	},
 	{
 		Name: "any-status", Scope: Call, Kind: Switch, Example: "true",
-		group: groupHealthy, help: "Pass whatever status the health service gives, even NOT_SERVING.",
+		group: groupHealthy, help: "Count every status of the health service as healthy, even NOT_SERVING.",
 		bind: func(d *draft) value { return onOff(&d.target.AnyStatus) },
 	},
 	{
@@ -72,27 +72,27 @@ var table = []Flag{
 	},
 	{
 		Name: "timeout", Scope: Polling, Kind: Duration, InArgsAnnotation: true, Native: NativeCovers, Example: "24h",
-		group: groupCheck, help: "How long one poll may take in all: to connect, to shake hands and to get the reply.",
+		group: groupCheck, help: "How long one poll may take in all: the connection, the TLS handshake and the reply.",
 		bind: func(d *draft) value { return duration(&d.target.Timeout, time.Nanosecond, day) },
 	},
 	{
 		Name: "connect-timeout", Scope: Call, Kind: Duration, InArgsAnnotation: true, Native: NativeCovers, Example: "1s",
 		group:     groupDeadlines,
-		help:      "For arguments copied from grpc_health_probe. It sets --timeout to this plus the time for the reply,\nwhich counts as 1s unless it is given. It cannot be used together with --timeout.",
+		help:      "The time for connecting, for arguments that are copied from grpc_health_probe. The whole poll then\ngets --connect-timeout plus the limit on the reply, which is --rpc-timeout, --reply-timeout or 1s.\nDo not give both this flag and --timeout.",
 		probeHelp: "How long to keep trying to connect.",
 		bind:      func(d *draft) value { return duration(&d.connectTimeout, time.Nanosecond, forever) },
 	},
 	{
 		Name: "rpc-timeout", Scope: Call, Kind: Duration, InArgsAnnotation: true, Native: NativeCovers, Example: "1s",
 		group:     groupDeadlines,
-		help:      "How long the reply may take, as in grpc_health_probe. Unless --timeout is given, it also sets\nthe timeout to this plus --connect-timeout, which counts as 1s unless it is given.",
+		help:      "How long the reply may take, as in grpc_health_probe. If you give no --timeout, the whole poll\ngets --rpc-timeout plus --connect-timeout, or plus 1s if there is no --connect-timeout.",
 		probeHelp: "How long the reply may take.",
 		bind:      func(d *draft) value { return duration(&d.rpcTimeout, time.Nanosecond, forever) },
 	},
 	{
 		Name: "reply-timeout", Scope: Polling, Kind: Duration, InArgsAnnotation: true, Native: NativeCovers, Example: "1ms",
 		group: groupDeadlines,
-		help:  "How long the reply may take, within --timeout. It raises the default of --timeout to fit.\nWithout it, the reply may take all the time that is left.",
+		help:  "How long the reply may take, as a part of --timeout. Without this flag, the reply may take all that\nremains of --timeout. If you give no --timeout, the whole poll gets at least this time plus 1s.",
 		bind:  func(d *draft) value { return duration(&d.target.ReplyTimeout, 0, day) },
 	},
 	{
@@ -104,7 +104,7 @@ var table = []Flag{
 	{
 		Name: "connect-wait", Scope: Polling, Kind: Duration, InArgsAnnotation: true, Native: NativeCovers, Example: "1ms",
 		group: groupDeadlines,
-		help:  "How long such a request may wait for the server to start listening, within --confirm-timeout.\nIt raises the default of --confirm-timeout to fit. Without it, a refused connection fails at once.",
+		help:  "How long an HTTP request that is about to fail may wait for the server to start listening. Without\nthis flag, a refused connection fails the request at once. The wait is a part of --confirm-timeout,\nwhose default grows by this time.",
 		bind:  func(d *draft) value { return duration(&d.target.ConnectWait, 0, day) },
 	},
 	{
@@ -200,7 +200,7 @@ var table = []Flag{
 	{
 		Name: "check", Secret: true,
 		group: groupCheck,
-		help:  "One of several checks, such as name=db,addr=:9000. Its keys are name and the flags that describe a\ntarget, without their dashes. A key that is left out takes the value of its flag.",
+		help:  "One of several checks, such as name=db,addr=:9000. The key 'name' names the check. The other keys\nare the flags that say which server to call and how, without their dashes, such as addr or timeout.\nIf you leave a key out, the check uses the value of the flag with that name.",
 		bind: func(d *draft) value {
 			return &list[string]{dest: &d.checkTexts, placeholder: "KEY=VALUE,...", parse: verbatim}
 		},
@@ -237,7 +237,7 @@ var table = []Flag{
 	},
 	{
 		Name: "max-connections", Example: "200",
-		group: groupAnswering, help: "How many callers' connections to hold at once. Four fifths of them may be kept alive.",
+		group: groupAnswering, help: "How many callers' connections to hold at once. At most 80% of them may stay open between\nrequests (keep-alive). The others are closed after one answer.",
 		bind: func(d *draft) value { return count(&d.bridge.MaxConnections, leastMaxConnections) },
 	},
 	{

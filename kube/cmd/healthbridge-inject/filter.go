@@ -35,18 +35,18 @@ Exit codes:
   0  Done.
   1  --strict is not met, or --diff found a change.
   2  Nothing was printed on stdout, and no file was changed. A flag or an input is bad, a sidecar needs --image,
-     a cure of --plan cannot be applied, or -w would lose an edit that was made by hand.
+     a change in the --plan file cannot be applied, or -w would lose an edit that was made by hand.
 `
 
 func runFilter(ctx context.Context, args []string, p process) int {
 	options := plan.DefaultOptions(version.String())
 	settings, fs := settings{newFlags(), options.ValidateGiven}, newFlags()
 	options.AddFlags(settings.FlagSet)
-	planPath := settings.String("plan", "", "apply only the cures in this `FILE` from kubectl healthbridge plan, and change no other workload")
-	strict := settings.Bool("strict", false, "exit 1 unless the input shows that no image needs grpc_health_probe, and that each sidecar matches its app")
+	planPath := settings.String("plan", "", "apply only the changes in this `FILE` from kubectl healthbridge plan, and change no other workload")
+	strict := settings.Bool("strict", false, "exit 1 if an image may still need grpc_health_probe after the conversion, or if a sidecar's settings are out of date")
 	fs.AddFlagSet(settings.FlagSet)
 	rewriter := p.newRewriter(fs)
-	fs.FuncP("output", "o", "the `FORMAT` to print: manifests, or patches for Kustomize's strategic-merge patches (default manifests)", rewriter.setFormat)
+	fs.FuncP("output", "o", "the `FORMAT` to print: \"manifests\", or \"patches\", which are strategic-merge patches for Kustomize (default manifests)", rewriter.setFormat)
 	if code, done := p.parse(fs, args, filterUsage); done {
 		return code
 	}

@@ -9,8 +9,10 @@ Usage:
 
 ` + inputHelp + `
 
-Make sure first that the images still have grpc_health_probe. The cures of a plan file are undone too. A workload that
-has no usable record of its injection is not changed, and gets a note.
+Make sure first that the images still have grpc_health_probe. The changes from a plan file are undone too.
+
+The injector stores the original probes in the manifest. If those are missing or damaged, uninject does not change that
+workload, and prints a note.
 
 Exit codes:
   0  Done.

@@ -15,22 +15,24 @@ import (
 
 const auditHelp = `Show which workloads have probes that fail, and what is wrong with each.
 
-There is one row for each workload, the worst first. TIMED-OUT and FAILED count the failed probes of its current pods,
-without those that failed while a pod was starting. RESTARTS counts the restarts that a probe caused. A count after "was"
-is of earlier pods. The counts come from kubelet's events, which a cluster keeps for an hour by default.
+There is one row for each workload, the worst first. TIMED-OUT counts the probes that timed out in the workload's current
+pods, and FAILED counts the probes that failed in another way. Neither counts failures during a pod's start-up. RESTARTS
+counts the restarts that a probe caused. In a cell such as "0 (was 12)", the number after "was" is the count for the
+workload's earlier pods. The counts come from kubelet's events, which a cluster keeps for an hour by default.
 
-audit measures no cure. For exec probes that time out, run "kubectl healthbridge plan". For anything else, run
+audit does not test any fix. For exec probes that time out, run "kubectl healthbridge plan". For anything else, run
 "kubectl healthbridge why".
 
-The sidecar's flags are those of healthbridge-inject. They only change what audit says that a conversion would do.
+The flags that configure a conversion, such as --image and --port, are those of healthbridge-inject. Here they affect
+only what audit predicts that a conversion would do.
 
 audit changes nothing.
 
 Exit codes:
   0  It wrote the report.
   1  With --strict: a running pod has a gRPC exec probe, runs grpc_health_probe in a hook or a command, or has a probe
-     that runs a script which may.
-  2  It could read no workload and no pod. With --strict, also if it could not read the pods.`
+     whose script might run grpc_health_probe.
+  2  It could read neither the workloads nor the pods. With --strict, being unable to read the pods is enough.`
 
 func (p *plugin) auditCommand() *cobra.Command {
 	scope := audit.Scope{Options: plan.DefaultOptions(version.String())}

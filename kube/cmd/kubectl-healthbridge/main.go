@@ -71,7 +71,7 @@ func (p *plugin) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:         "kubectl-healthbridge",
 		Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl healthbridge"},
-		Short:       "Find the workloads whose probes fail, measure a cure on their running pods, and explain a restart.",
+		Short:       "Find the workloads whose probes fail, test a fix on their running pods, and explain a restart.",
 		Version:     version.String(),
 
 		SilenceErrors: true, SilenceUsage: true, DisableSuggestions: true,

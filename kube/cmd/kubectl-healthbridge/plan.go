@@ -25,15 +25,20 @@ By default, plan takes the workloads whose exec probes time out. To take others,
 pass --all.
 
 One running pod of each workload gets an ephemeral container, which asks the app for its health ten times and ends.
-Kubernetes lists that container for the rest of the pod's life, so on a terminal plan asks once before it starts.
-Each probe gets the first of these cures that works, with a deadline of at least twice the slowest reply:
+Kubernetes lists that container in the pod until the pod is deleted. So when you run plan in a terminal, it asks for
+your confirmation once, before it adds any container.
+
+A cure is a change that keeps a probe from timing out. Each probe gets the first of these cures that applies. The
+timeout of a converted probe is at least twice the slowest reply that plan measured.
 
   grpc               kubelet's own grpc probe, if the app answers at the pod's IP
   sidecar            a probe that asks the healthbridge sidecar
   longer-deadlines   more time for an exec probe that times out and cannot be converted; this cure is not measured
 
-An app that really fails gets no cure. The evidence goes to stderr, and the plan file goes to stdout. Apply the file
-with "healthbridge-inject --plan", and give that command the same flags for the sidecar.
+If the app itself is unhealthy, no change to the probe would help, so the probe gets no cure.
+
+The evidence goes to stderr, and the plan file goes to stdout. Apply the file with "healthbridge-inject --plan". If you
+gave plan flags that configure the sidecar, such as --image and --port, give the same flags to that command.
 
 The exit code is 0 if the plan is complete, 1 if some workloads could not be measured, and 2 if there is no plan.`
 
@@ -77,7 +82,7 @@ func (p *plugin) planCommand() *cobra.Command {
 			flags.AddFlag(flag)
 		}
 	})
-	flags.Lookup("image").Usage = "the sidecar's `IMAGE`, which the ephemeral containers run too; required unless this build names one"
+	flags.Lookup("image").Usage = "the sidecar's `IMAGE`, which the ephemeral containers run too; required, unless this program was built with a default image"
 	return cmd
 }
 

@@ -17,8 +17,9 @@ try first sends the pod through admission as a server-side dry run, which stores
 converts that pod, try tests the webhook's conversion. Otherwise it tests what healthbridge-inject would write with the
 flags that you give here.
 
-One running pod then gets an ephemeral container, which makes each converted probe's check three times and ends.
-Kubernetes lists that container for the rest of the pod's life, so on a terminal try asks before it adds one.
+One running pod then gets an ephemeral container. For each converted probe, that container checks the app three times,
+and then it exits. Kubernetes lists the container in the pod until the pod is deleted. So when you run try in a
+terminal, it asks for your confirmation first.
 
 The exit code is 0 if the conversion would work, 1 if it would not, and 2 if try could not find out.`
 

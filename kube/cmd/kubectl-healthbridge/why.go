@@ -16,7 +16,8 @@ Name a pod, or a workload such as deploy/cart. For a workload, it lists the pods
 explains the one with the latest trouble. A pod need not have a sidecar.
 
 It prints one timeline of kubelet's events, the containers' states and the sidecar's log, then the cause, and last what to
-do next. A cause that is inferred, as it must be where kubelet has held events back, has the word "probably".
+do next. kubelet limits how many events it sends, so some may be missing. The command must then infer the cause, and it
+marks an inferred cause with the word "probably".
 
 why changes nothing.
 

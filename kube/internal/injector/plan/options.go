@@ -83,18 +83,18 @@ func (o *Options) isGiven(name string) bool { return slices.Contains(o.given, na
 func (o *Options) options() []option {
 	r := &o.Resources
 	all := []option{
-		{name: imageOption, usage: "the sidecar's `IMAGE`; required when a sidecar is written, unless this build or the manifest names one", get: func() string { return o.Image }, set: o.setImage},
+		{name: imageOption, usage: "the sidecar's `IMAGE`; required, unless the pod has a sidecar already or this program was built with a default image", get: func() string { return o.Image }, set: o.setImage},
 		{name: "image-pull-policy", usage: "the sidecar's image pull `POLICY`: Always, IfNotPresent or Never", get: func() string { return string(o.PullPolicy) }, set: o.setPullPolicy},
 		quantityOption(&r.CPURequest, "cpu-request", "the sidecar's CPU request, a `QUANTITY` or 0 for none"),
-		quantityOption(&r.CPULimit, "cpu-limit", "the sidecar's CPU limit, a `QUANTITY`; with 0 it has a limit only if every other container does"),
+		quantityOption(&r.CPULimit, "cpu-limit", "the sidecar's CPU limit, a `QUANTITY`; by default, the sidecar gets a limit only if all of the pod's other containers have one"),
 		quantityOption(&r.MemoryRequest, "memory-request", "the sidecar's memory request, a `QUANTITY` or 0 for none"),
 		quantityOption(&r.MemoryLimit, "memory-limit", "the sidecar's memory limit, a `QUANTITY` or 0 for none"),
 		{name: "port", usage: "the sidecar's `PORT`; if the pod mentions that port, the next free one is used", get: func() string { return strconv.Itoa(int(o.Port)) }, set: o.setPort},
-		{name: "run-as-user", usage: "the sidecar's `UID`, for sockets and keys whose owner the manifest does not name", get: o.user, set: o.setUser},
-		{name: livenessOption, usage: "the `MODE` for liveness and startup probes: convert, or keep to leave them as exec probes", get: o.liveness, set: o.setLiveness},
-		switchOption(&o.Classic, "classic", "add the sidecar as a plain container, for clusters before 1.29"),
+		{name: "run-as-user", usage: "the `UID` that the sidecar runs as; set it if a probe opens a unix socket or a private key, and the pod has no runAsUser", get: o.user, set: o.setUser},
+		{name: livenessOption, usage: "the `MODE` for liveness and startup probes: \"convert\" converts them, and \"keep\" leaves them as exec probes", get: o.liveness, set: o.setLiveness},
+		switchOption(&o.Classic, "classic", "add the sidecar as an ordinary container and not as an init container, for clusters before 1.29"),
 		switchOption(&o.PreferNative, "prefer-native", "write kubelet's own grpc probe wherever that does the same job"),
-		switchOption(&o.AssumeImmutable, "assume-immutable", "also convert probes that read a Secret or ConfigMap through a variable or a subPath"),
+		switchOption(&o.AssumeImmutable, "assume-immutable", "assume that Secrets and ConfigMaps never change, and so also convert probes that read one through an environment variable or a subPath"),
 	}
 	for i := range all {
 		all[i].given = &o.given
