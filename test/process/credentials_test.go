@@ -164,7 +164,7 @@ func TestSPIFFE(t *testing.T) {
 	}
 
 	probe("-spiffe-id", appID, "-connect-timeout=20s", "-rpc-timeout=20s").Expect(0, "status: SERVING")
-	probe("-spiffe-id", bridgeID).Expect(2, "unexpected ID")
+	probe("-spiffe-id", bridgeID, "-connect-timeout=4s", "-rpc-timeout=20s").Expect(2, "unexpected ID")
 
 	// An SVID expires, and the agent has no newer one. A connection that is open lives on, but no new one is made.
 	brief := newCA.IssueUntil(time.Now().Add(2*time.Second), bridgeID)
