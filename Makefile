@@ -64,13 +64,11 @@ install: build ## copy the binaries to DESTDIR/PREFIX/bin
 demo: $(BIN)/healthbridge $(BIN)/app ## show /healthz following an app through its failures
 	@$(AS_RELEASED) go run ./examples/demo $(BIN)
 
-# Many tests spend their time waiting, so two packages run on each core. By default, the race detector would also make
+# Many tests spend their time waiting, so two modules are tested at once. By default, the race detector would also make
 # each package sleep for a second before it exits.
 test: export GORACE = atexit_sleep_ms=0
 test: ## unit, property and process tests, with the race detector
-	@status=0; for module in $(MODULES); do \
-		go test -C $$module -p $$((2 * $$(getconf _NPROCESSORS_ONLN))) -trimpath -tags $(TAGS) -vet=off -count=1 $(RACE) $(TESTFLAGS) ./... || status=1; \
-	done; exit $$status
+	@printf '%s\n' $(MODULES) | xargs -P 2 -I {} go test -C {} -trimpath -tags $(TAGS) -vet=off -count=1 $(RACE) $(TESTFLAGS) ./...
 
 # golangci-lint finds cached results by content but stores absolute paths, so with a shared cache it applies
 # exclusions and nolint comments to another checkout's files. The path in the name covers a checkout that has moved.
@@ -123,6 +121,7 @@ soak: ## the generated tests at length, POLLS polls among misbehaving clients, a
 	$(SUITE) -tags $(TAGS),soak -v ./soak -polls $(POLLS)
 	$(call suite,kube) -tags $(TAGS),soak ./internal/injector/manifest
 	$(call suite,kube) -tags $(TAGS) ./internal/injector/filter -rapid.seed $(SEED) -rapid.checks 300
+	$(call suite,kube) -tags $(TAGS) ./cmd/healthbridge-inject -run Secret -rapid.seed $(SEED) -rapid.checks 2000
 
 FUZZTIME ?= 2m
 fuzz: ## run each fuzz target for FUZZTIME

@@ -80,7 +80,7 @@ func drawSecretPod(t *rapid.T) corev1.PodTemplateSpec {
 }
 
 func TestASecretInAProbeIsShownNowhere(t *testing.T) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "400", "rapid.nofailfile": "true"} {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "150", "rapid.nofailfile": "true"} {
 		if f := flag.Lookup(name); f.Value.String() == f.DefValue { // the command line may ask for other cases
 			must(t, f.Value.Set(value))
 		}
