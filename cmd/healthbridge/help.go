@@ -36,7 +36,7 @@ func probeHelp() string {
 	return `Usage: healthbridge probe -addr ADDRESS [flags]
 
 Checks a gRPC health service once. It takes grpc_health_probe's flags, and reads no HEALTHBRIDGE_* variable.
-A copy of healthbridge or a link to it that is named grpc_health_probe runs this command.
+If you copy or link healthbridge under the name grpc_health_probe, it runs this command.
 
 Exit codes: 0 serving, 1 bad arguments or files, 2 no connection, 3 the RPC failed, 4 not serving,
 20 no SPIFFE identity.

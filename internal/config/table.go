@@ -92,7 +92,7 @@ var table = []Flag{
 	{
 		Name: "reply-timeout", Scope: Polling, Kind: Duration, InArgsAnnotation: true, Native: NativeCovers, Example: "1ms",
 		group: groupDeadlines,
-		help:  "How long the reply may take, as a part of --timeout. Without this flag, the reply may take all that\nremains of --timeout. If you give no --timeout, the whole poll gets at least this time plus 1s.",
+		help:  "How long the reply may take, as a part of --timeout. Without this flag, the reply may take all that\nremains of --timeout. The default of --timeout is raised to at least --reply-timeout plus 1s.",
 		bind:  func(d *draft) value { return duration(&d.target.ReplyTimeout, 0, day) },
 	},
 	{
@@ -104,7 +104,7 @@ var table = []Flag{
 	{
 		Name: "connect-wait", Scope: Polling, Kind: Duration, InArgsAnnotation: true, Native: NativeCovers, Example: "1ms",
 		group: groupDeadlines,
-		help:  "How long an HTTP request that is about to fail may wait for the server to start listening. Without\nthis flag, a refused connection fails the request at once. The wait is a part of --confirm-timeout,\nwhose default grows by this time.",
+		help:  "How long an HTTP request that is about to fail may wait for the server to start listening. Without\nthis flag, a refused connection fails the request at once. The wait is a part of --confirm-timeout.\nIf you give no --confirm-timeout, that becomes --connect-wait plus 100ms.",
 		bind:  func(d *draft) value { return duration(&d.target.ConnectWait, 0, day) },
 	},
 	{
@@ -237,7 +237,7 @@ var table = []Flag{
 	},
 	{
 		Name: "max-connections", Example: "200",
-		group: groupAnswering, help: "How many callers' connections to hold at once. At most 80% of them may stay open between\nrequests (keep-alive). The others are closed after one answer.",
+		group: groupAnswering, help: "How many callers' connections to hold at once. A TLS connection counts as two. At most 80% of the\nconnections may stay open between requests (keep-alive). The others are closed after one answer.",
 		bind: func(d *draft) value { return count(&d.bridge.MaxConnections, leastMaxConnections) },
 	},
 	{

@@ -41,6 +41,7 @@ func runAudit(args []string, p process) int {
 		return nil
 	})
 	options.AddFlags(fs)
+	fs.Lookup("image").Usage = "the sidecar's `IMAGE`, which is optional here, and only affects the predicted conversion"
 	if code, done := p.parse(fs, args, auditUsage); done {
 		return code
 	}

@@ -32,7 +32,7 @@ Exit codes:
   0  It wrote the report.
   1  With --strict: a running pod has a gRPC exec probe, runs grpc_health_probe in a hook or a command, or has a probe
      whose script might run grpc_health_probe.
-  2  It could read neither the workloads nor the pods. With --strict, being unable to read the pods is enough.`
+  2  It could read neither the workloads nor the pods. Or --strict was given, and it could not read the pods.`
 
 func (p *plugin) auditCommand() *cobra.Command {
 	scope := audit.Scope{Options: plan.DefaultOptions(version.String())}
@@ -79,5 +79,6 @@ func (p *plugin) auditCommand() *cobra.Command {
 	flags.StringVarP(&selector, "selector", "l", "", "show only the workloads that match this label `SELECTOR`, or have a pod that does")
 	flags.BoolVar(&strict, "strict", false, "exit 1 while any running pod may still need grpc_health_probe")
 	scope.Options.AddFlags(flags)
+	flags.Lookup("image").Usage = "the sidecar's `IMAGE`, which is optional here, and only affects the predicted conversion"
 	return cmd
 }

@@ -28,12 +28,13 @@ One running pod of each workload gets an ephemeral container, which asks the app
 Kubernetes lists that container in the pod until the pod is deleted. So when you run plan in a terminal, it asks for
 your confirmation once, before it adds any container.
 
-A cure is a change that keeps a probe from timing out. Each probe gets the first of these cures that applies. The
-timeout of a converted probe is at least twice the slowest reply that plan measured.
+A cure is a change that keeps a probe from timing out. Each probe gets the first of these cures that applies:
 
   grpc               kubelet's own grpc probe, if the app answers at the pod's IP
   sidecar            a probe that asks the healthbridge sidecar
   longer-deadlines   more time for an exec probe that times out and cannot be converted; this cure is not measured
+
+A converted probe gives the app at least twice as long as the slowest reply that plan measured.
 
 If the app itself is unhealthy, no change to the probe would help, so the probe gets no cure.
 
