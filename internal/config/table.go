@@ -78,7 +78,7 @@ var table = []Flag{
 	{
 		Name: "connect-timeout", Scope: Call, Kind: Duration, InArgsAnnotation: true, Native: NativeCovers, Example: "1s",
 		group:     groupDeadlines,
-		help:      "The time for connecting, for arguments that are copied from grpc_health_probe. The whole poll then\ngets --connect-timeout plus the limit on the reply, which is --rpc-timeout, --reply-timeout or 1s.\nDo not give both this flag and --timeout.",
+		help:      "This flag lets you copy grpc_health_probe's arguments. It sets --timeout to this value plus the limit\non the reply. That limit is --rpc-timeout or --reply-timeout, or 1s if you give neither.\nDo not give both this flag and --timeout.",
 		probeHelp: "How long to keep trying to connect.",
 		bind:      func(d *draft) value { return duration(&d.connectTimeout, time.Nanosecond, forever) },
 	},
