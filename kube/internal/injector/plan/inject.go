@@ -134,7 +134,7 @@ func keepAddedProbesAnswered(in *injection) *Plan {
 // deadlineAdvice names both of the app's deadlines. A longer timeoutSeconds alone does not give one reply more time,
 // just as it did not change grpc_health_probe's -rpc-timeout.
 const deadlineAdvice = "a probe that asks the sidecar has 60 added to its timeoutSeconds, so that kubelet waits for a slow sidecar; " +
-	"to give the app 5s, write 65 there, annotate the pod " + ArgsAnnotation + ": --timeout=5s, and run this again"
+	"to give the app 5s, set timeoutSeconds to 65, add the pod annotation \"" + ArgsAnnotation + ": --timeout=5s\", and run this again"
 
 func writeEdits(in *injection) *Plan {
 	change, err := in.current.Change(in.next)
