@@ -248,7 +248,7 @@ var table = []Flag{
 	},
 	{
 		Name: "failure-threshold", InArgsAnnotation: true, Example: "1",
-		group: groupAnswering, help: "How many polls in a row must fail before /readyz fails.",
+		group: groupAnswering, help: "How many polls in a row must fail before /readyz fails. NOT_SERVING, a lost connection and the\nstate unknown fail it at once.",
 		bind: func(d *draft) value { return count(&d.bridge.FailureThreshold, 1) },
 	},
 	{

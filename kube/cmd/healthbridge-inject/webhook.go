@@ -41,7 +41,7 @@ func runWebhook(ctx context.Context, args []string, p process) int {
 	fs.StringVar(&key.Path, "tls-key", "", "the `PATH` of its key")
 	drain := fs.Duration("drain", 5*time.Second, "after a signal, go on serving for this `DURATION`")
 	verbose := fs.BoolP("verbose", "v", false, "also log the pods that need no change")
-	readCluster := fs.Bool("limit-ranges", true, "take the cluster's LimitRanges, Namespaces, NetworkPolicies and autoscalers into account, if the webhook runs in that cluster")
+	readCluster := fs.Bool("limit-ranges", true, "read LimitRanges, Namespaces, NetworkPolicies and autoscalers from the API server; this works only when the webhook runs as a pod")
 	accountDir := fs.String("service-account-dir", podspec.ServiceAccountDir, "the `PATH` of the folder with the service account's token and ca.crt, which --limit-ranges needs")
 	options.AddFlags(fs)
 	if code, done := p.parse(fs, args, webhookUsage); done {

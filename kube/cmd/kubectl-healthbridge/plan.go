@@ -19,7 +19,7 @@ import (
 	"github.com/healthbridge/healthbridge/kube/internal/plugin/planning"
 )
 
-const planHelp = `Measure running pods, and write a plan file with a cure for each exec probe. No pod is restarted.
+const planHelp = `Measure running pods, and write a plan file with cures for their exec probes. No pod is restarted.
 
 By default, plan takes the workloads whose exec probes time out. To take others, name them, select them with -l, or
 pass --all.
@@ -39,7 +39,7 @@ A converted probe gives the app at least twice as long as the slowest reply that
 If the app itself is unhealthy, no change to the probe would help, so the probe gets no cure.
 
 The evidence goes to stderr, and the plan file goes to stdout. Apply the file with "healthbridge-inject --plan". If you
-gave plan flags that configure the sidecar, such as --image and --port, give the same flags to that command.
+ran this command with flags that configure the sidecar, such as --image and --port, pass the same flags to the injector.
 
 The exit code is 0 if the plan is complete, 1 if some workloads could not be measured, and 2 if there is no plan.`
 
@@ -64,7 +64,7 @@ func (p *plugin) planCommand() *cobra.Command {
 	c.request = planning.Request{Options: plan.DefaultOptions(version.String()), Confirm: c.confirmPods}
 	cmd := &cobra.Command{
 		Use:               "plan [TYPE/NAME ...] --image IMAGE",
-		Short:             "Measure running pods, and write a plan file with a cure for each exec probe",
+		Short:             "Measure running pods, and write a plan file with cures for their exec probes",
 		Long:              planHelp,
 		Example:           planExamples,
 		ValidArgsFunction: p.completeObject,
