@@ -85,7 +85,7 @@ var table = []Flag{
 	{
 		Name: "rpc-timeout", Scope: Call, Kind: Duration, InArgsAnnotation: true, Native: NativeCovers, Example: "1s",
 		group:     groupDeadlines,
-		help:      "How long the reply may take, as in grpc_health_probe. If you give no --timeout, the whole poll\ngets --rpc-timeout plus --connect-timeout, or plus 1s if there is no --connect-timeout.",
+		help:      "How long the reply may take, as in grpc_health_probe. If you give no --timeout, the timeout\nbecomes --rpc-timeout plus --connect-timeout. A missing --connect-timeout counts as 1s.",
 		probeHelp: "How long the reply may take.",
 		bind:      func(d *draft) value { return duration(&d.rpcTimeout, time.Nanosecond, forever) },
 	},
