@@ -37,11 +37,11 @@ const (
 )
 
 // These are the most restarts that may fall under those exceptions, of each 45,000. The generator favours failing apps,
-// and takes the worker away in one life of five. 100,000 twins gave 63 and 174. Each ceiling is three to four standard
-// deviations above that, since make soak picks a new seed each time.
+// and takes the worker away in one life of five. Runs of 100,000 twins have given 62 to 86, and 174 to 200. Each
+// ceiling leaves room above that, since make soak picks a new seed each time.
 const (
 	perRestarts           = 45_000
-	extraRestartCeiling   = 90  // for all but twinCannotStart
+	extraRestartCeiling   = 99  // for all but twinCannotStart
 	earlierRestartCeiling = 230 // for twinCannotStart
 )
 
