@@ -130,7 +130,7 @@ func TestFilesAndLiveObjectsFromAdoptionToUndo(t *testing.T) {
 	t.Parallel()
 	o := newOperator(t)
 	o.run(`"$IMAGE" -w`).Expect(0, "converted 2 probes")
-	o.run("--strict --diff").Expect(0, "up to date")
+	o.run("--strict --diff k8s/").Expect(0, "up to date")
 	o.run("uninject -w").Expect(0, "restored 2 probes")
 	o.shell("kubectl create -f k8s/")
 	o.expect("exec", "")
@@ -158,7 +158,7 @@ func TestKubectlAppliesThePatches(t *testing.T) {
 
 	o.run(`"$IMAGE" -o patches >`)
 	o.run("| diff probes/patches.yaml")
-	o.shell("kubectl kustomize probes | healthbridge-inject --strict --diff").Expect(0, "up to date")
+	o.run("kubectl kustomize probes |").Expect(0, "up to date")
 	o.run("apply -k probes")
 	o.expect("httpGet", os.Getenv("IMAGE"))
 
