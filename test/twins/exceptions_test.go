@@ -41,7 +41,7 @@ const (
 // ceiling leaves room above that, since make soak picks a new seed each time.
 const (
 	perRestarts           = 45_000
-	extraRestartCeiling   = 99  // for all but twinCannotStart
+	extraRestartCeiling   = 90  // for all but twinCannotStart
 	earlierRestartCeiling = 230 // for twinCannotStart
 )
 
